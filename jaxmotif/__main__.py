@@ -1,0 +1,5 @@
+import sys
+
+from jaxmotif.cli.main import main
+
+sys.exit(main())

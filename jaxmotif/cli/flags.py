@@ -1,0 +1,100 @@
+"""The command's subcommands and flags."""
+
+import argparse
+import dataclasses
+import functools
+from typing import Any, NoReturn
+
+from absl.flags import argparse_flags
+
+from jaxmotif.errors import InputError
+from jaxmotif.options import Options, Rule
+
+_TRUTH = {"true": True, "false": False, "1": True, "0": False}
+
+
+class _Parser(argparse_flags.ArgumentParser):
+    def __init__(self, **settings: Any):
+        super().__init__(**settings | {"inherited_absl_flags": None, "allow_abbrev": False})
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}; see `{self.prog} --help`")
+
+
+def parser() -> argparse.ArgumentParser:
+    root = _Parser(prog="jaxmotif", description="Which motifs tell these sequences apart?")
+    commands = root.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=purpose, description=purpose)
+        if name != "fit":
+            sub.add_argument("model", metavar="DIR", help="the folder that `fit` wrote")
+        _add_data(sub, labelled=name != "predict")
+        return sub
+
+    fit = command("fit", "Fit a model to labelled sequences.")
+    fit.add_argument("--weight_column", metavar="NAME", help="how much each row counts")
+    fit.add_argument("--out", metavar="DIR", required=True, help="the folder for the model")
+    for field in dataclasses.fields(Options):
+        _add_option(fit, field.name, field.default, field.metadata["rule"])
+    command("predict", "Score sequences, as TSV on standard output.")
+    evaluate = command("evaluate", "Measure a model on labelled sequences.")
+    _add_switch(evaluate, "json", "print JSON")
+    return root
+
+
+def _add_data(command: argparse.ArgumentParser, *, labelled: bool) -> None:
+    command.add_argument(
+        "path",
+        metavar="DATA",
+        nargs="?" if labelled else None,
+        help="a table, FASTA or FASTQ file, or a folder with a file a sequence; - is standard input",
+    )
+    command.add_argument("--sequence_column", metavar="NAME", help="a table's sequences")
+    if labelled:
+        command.add_argument("--label_column", metavar="NAME", help="a table's labels")
+        command.add_argument("--labels", metavar="TABLE", help="ids and labels for DATA")
+        command.add_argument("--positives", metavar="FILE", help="one class, in place of DATA")
+        command.add_argument("--negatives", metavar="FILE", help="the other class")
+
+
+def _add_option(command: argparse.ArgumentParser, name: str, default: Any, rule: Rule) -> None:
+    if rule.parse is bool:
+        _add_switch(command, name, rule.help, default)
+        return
+    command.add_argument(
+        f"--{name}",
+        *[f"-{rule.short}"] * bool(rule.short),
+        type=functools.partial(_parse, rule),
+        default=default,
+        metavar="|".join(rule.choices or ()) or ("LABEL" if rule.parse is str else "N"),
+        help=rule.help + f" (default: {default})" * (default is not None),
+    )
+
+
+def _add_switch(
+    command: argparse.ArgumentParser, name: str, help: str, default: bool = False
+) -> None:
+    command.add_argument(
+        f"--{name}",
+        nargs="?",
+        const=True,
+        default=default,
+        type=_truth,
+        metavar="true|false",
+        help=help,
+    )
+
+
+def _truth(text: str) -> bool:
+    if text.lower() not in _TRUTH:
+        raise argparse.ArgumentTypeError(f"{text!r} is not true or false")
+    return _TRUTH[text.lower()]
+
+
+def _parse(rule: Rule, text: str) -> Any:
+    """Text that doesn't parse is passed on, for Options to accept as `auto` or to explain."""
+    try:
+        return text.lower() if rule.choices else rule.parse(text)
+    except ValueError:
+        return text

@@ -1,0 +1,184 @@
+"""How text becomes tokens."""
+
+import os
+import re
+import string
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxmotif.errors import InputError, RowError
+
+Text = str | bytes
+
+ALPHABETS = ("dna", "rna", "protein", "chars", "words", "hex", "bytes")
+BREAK = 0  # The token that ends a sequence or stands for an unknown symbol. Nothing matches it.
+
+_AMINO_ACIDS = "ACDEFGHIKLMNPQRSTVWY"
+_AMBIGUOUS_BASES = "NRYSWKMBDHVX"
+_NO_RESIDUE = ("-." + string.whitespace).encode()
+_RESIDUES = {  # alphabet: (symbols, unknown symbols)
+    "dna": ("ACGT", _AMBIGUOUS_BASES),
+    "rna": ("ACGU", _AMBIGUOUS_BASES),
+    "protein": ("".join(sorted(_AMINO_ACIDS + "OU")), "BJXZ*"),
+}
+_BYTES = tuple(f"{value:02X}" for value in range(256))
+_MARKS = re.escape(string.punctuation.replace("_", "") + "‘’“”«»–—…¡¿。，、！？：；")
+_WORD = re.compile(rf"[^\s{_MARKS}]+(?:[-'’.][^\s{_MARKS}]+)*|\S")
+_INVALID = 255
+
+
+class Corpus(NamedTuple):
+    """Sequences laid end to end, each closed by a BREAK."""
+
+    tokens: np.ndarray  # [symbols + sequences]; token t > 0 is symbols[t - 1]
+    starts: np.ndarray  # [sequences + 1]
+    symbols: tuple[str, ...]  # in alphabetical order
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.starts) - 1
+
+
+def as_list(sequences: Iterable[Text]) -> list[Text]:
+    """Checks a caller's sequences: a list, array or series of strings or bytes."""
+    if isinstance(sequences, Text | os.PathLike) or not isinstance(sequences, Iterable):
+        raise InputError("give a list of sequences; jaxmotif.read(path).sequences reads a file")
+    texts = list(sequences)
+    for row, text in enumerate(texts):
+        if not isinstance(text, Text):
+            raise RowError(row, f"a sequence must be a string or bytes, not {type(text).__name__}")
+    return texts
+
+
+def refuse_nucleotides_as_protein(sequences: Sequence[Text], alphabet: str) -> None:
+    """DNA is also valid protein, so `encode` can't notice this mistake."""
+    if alphabet == "protein" and sum(map(len, sequences)) >= 50:
+        found = detect(sequences)
+        if found in ("dna", "rna"):
+            raise RowError(0, f"these sequences are {found.upper()}, and the model reads protein")
+
+
+def encode(sequences: Sequence[Text], alphabet: str) -> Corpus:
+    """Turns sequences into tokens; raises RowError at a symbol that the alphabet can't hold."""
+    if alphabet == "bytes":
+        return _encode_bytes([s.encode() if isinstance(s, str) else s for s in sequences])
+    texts = [s if isinstance(s, str) else _decode(row, s) for row, s in enumerate(sequences)]
+    if alphabet in _RESIDUES:
+        return _encode_residues(texts, alphabet)
+    return {"chars": _encode_chars, "words": _encode_words, "hex": _encode_hex}[alphabet](texts)
+
+
+def detect(sequences: Sequence[Text]) -> str:
+    """Guesses the alphabet from the starts of sequences spread over the whole list."""
+    if any(isinstance(sequence, bytes) for sequence in sequences):
+        return "bytes"
+    chosen = sequences[:: max(1, len(sequences) // 1000)]
+    sample = [str(sequence[:2000]).strip() for sequence in chosen]
+    joined = "".join(sample)
+    letters = joined.upper().encode().translate(None, _NO_RESIDUE)
+
+    def share(symbols: str) -> float:
+        return 1 - len(letters.translate(None, symbols.encode())) / max(len(letters), 1)
+
+    # A stray character must not turn DNA into case-sensitive text; `encode` will name it.
+    if share("ACGTUN") >= 0.9 and share("ACGTU" + _AMBIGUOUS_BASES) >= 0.98:
+        return "rna" if share("U") > share("T") else "dna"
+    if 0 < share(string.digits) < 1 and all(_is_hex(str(s)) for s in chosen[:100]):
+        return "hex"
+    words = [word for text in sample for word in text.split()]
+    in_blocks = joined.isupper() and sum(len(word) == 10 for word in words) > len(words) / 2
+    if len(words) > 1.5 * sum(map(bool, sample)) and not in_blocks:
+        return "words"
+    return "protein" if share(_AMINO_ACIDS + "X*") >= 0.98 else "chars"
+
+
+def reverse_complement(tokens: np.ndarray) -> np.ndarray:
+    """The other strand of DNA tokens, read in its own direction."""
+    return np.array([BREAK, 4, 3, 2, 1], tokens.dtype)[tokens[::-1]]
+
+
+def _is_hex(text: str) -> bool:
+    try:
+        _hex_bytes(text)
+    except ValueError:
+        return False
+    return True
+
+
+def _hex_bytes(text: str) -> bytes:
+    return bytes.fromhex(text.replace("??", "00"))
+
+
+def _decode(row: int, sequence: bytes) -> str:
+    try:
+        return sequence.decode()
+    except UnicodeDecodeError:
+        raise RowError(row, "this is not UTF-8 text; use --alphabet=bytes") from None
+
+
+def _corpus(tokens: np.ndarray, pieces: Sequence[Sequence], symbols: Sequence[str]) -> Corpus:
+    """Closes each piece with a BREAK; `tokens` holds one spare place after each."""
+    starts = np.zeros(len(pieces) + 1, np.int64)
+    np.cumsum(np.fromiter(map(len, pieces), np.int64, len(pieces)) + 1, out=starts[1:])
+    tokens = tokens.astype(np.min_scalar_type(len(symbols)), copy=False)
+    tokens[starts[1:] - 1] = BREAK
+    return Corpus(tokens, starts, tuple(symbols))
+
+
+def _encode_residues(texts: Sequence[str], alphabet: str) -> Corpus:
+    symbols, unknown = _RESIDUES[alphabet]
+    codes = dict.fromkeys(unknown, BREAK) | {s: code for code, s in enumerate(symbols, 1)}
+    if alphabet != "protein":
+        codes |= {"T": 4, "U": 4}
+    table = bytes(codes.get(chr(byte).upper(), _INVALID) for byte in range(128))
+    table += bytes([_INVALID]) * 128
+    pieces = [text.encode().translate(table, _NO_RESIDUE) for text in texts]
+    corpus = _corpus(np.frombuffer(bytearray(1).join([*pieces, b""]), np.uint8), pieces, symbols)
+    if corpus.tokens.max(initial=0) == _INVALID:
+        row = next(row for row, piece in enumerate(pieces) if _INVALID in piece)
+        symbol = next(c for c in texts[row] if _INVALID in c.encode().translate(table, _NO_RESIDUE))
+        looks = "; it looks like protein" * (detect([texts[row]]) == "protein")
+        raise RowError(row, f"{symbol!r} is no symbol of the {alphabet} alphabet{looks}")
+    return corpus
+
+
+def _encode_bytes(pieces: Sequence[bytes]) -> Corpus:
+    values = np.frombuffer(b"\0".join([*pieces, b""]), np.uint8)
+    return _corpus(np.add(values, 1, dtype=np.uint16), pieces, _BYTES)
+
+
+def _encode_hex(texts: Sequence[str]) -> Corpus:
+    pieces = []
+    for row, text in enumerate(texts):
+        try:
+            pieces.append(_hex_bytes(text))
+        except ValueError:
+            raise RowError(
+                row, "hex needs whole bytes, such as 4F or ??; --alphabet=chars reads single digits"
+            ) from None
+    corpus = _encode_bytes(pieces)
+    for start, text in zip(corpus.starts, texts, strict=False):
+        if "?" in text:
+            digits = np.frombuffer("".join(text.split()).encode(), np.uint8)
+            corpus.tokens[start + np.flatnonzero(digits[::2] == ord("?"))] = BREAK
+    return corpus
+
+
+def _encode_chars(texts: Sequence[str]) -> Corpus:
+    texts = [unicodedata.normalize("NFC", text) for text in texts]
+    points = np.frombuffer("\0".join([*texts, ""]).encode("utf-32-le"), np.uint32)
+    counts = np.bincount(points, minlength=1)
+    counts[0] -= len(texts)
+    codes = np.cumsum(counts > 0, dtype=np.uint32)
+    return _corpus(codes[points], texts, [chr(point) for point in np.flatnonzero(counts)])
+
+
+def _encode_words(texts: Sequence[str]) -> Corpus:
+    pieces = [_WORD.findall(unicodedata.normalize("NFC", text).lower()) for text in texts]
+    symbols = sorted({word for piece in pieces for word in piece})
+    codes = {word: code for code, word in enumerate(["", *symbols])}
+    tokens = np.array([codes[word] for piece in pieces for word in (*piece, "")], np.uint32)
+    return _corpus(tokens, pieces, symbols)

@@ -1,0 +1,205 @@
+"""Reading sequences and labels, in each of the ways that they can be given."""
+
+import contextlib
+import dataclasses
+import logging
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from jaxmotif.data import columns, files, records, tables
+from jaxmotif.data.alphabets import Text
+from jaxmotif.data.files import PathLike
+from jaxmotif.data.labels import NEGATIVE, POSITIVE
+from jaxmotif.errors import InputError, LabelError, RowError
+
+_log = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Dataset:
+    """Rows as they were read. `places` and `label_places` give each row's file and line."""
+
+    ids: list[str]
+    sequences: list[Text]
+    places: list[str]
+    labels: list[str] | None = None
+    label_places: list[str] | None = None
+    weights: list[str] | None = None
+    columns: dict[str, str] = dataclasses.field(default_factory=dict)  # role: name in the header
+
+    def __repr__(self) -> str:
+        return f"Dataset({len(self.ids)} sequences, {'with' if self.labels else 'no'} labels)"
+
+    @contextlib.contextmanager
+    def located_errors(self) -> Iterator[None]:
+        """Gives the errors raised inside a file and a line, in place of a row number."""
+        try:
+            yield
+        except RowError as error:
+            places = (isinstance(error, LabelError) and self.label_places) or self.places
+            raise InputError(f"{places[error.row]}: {error.fault}") from None
+
+
+@dataclasses.dataclass(frozen=True)
+class Hints:
+    """What a fitted model knows about the files that it will be given."""
+
+    columns: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    classes: Collection[str] = ()
+
+
+def read(
+    path: PathLike | None = None,
+    *,
+    positives: PathLike | None = None,
+    negatives: PathLike | None = None,
+    labels: PathLike | None = None,
+    sequence_column: str | None = None,
+    label_column: str | None = None,
+    weight_column: str | None = None,
+    alphabet: str = "auto",
+    labelled: bool = True,
+    hints: Hints | None = None,
+) -> Dataset:
+    """Reads a table, or FASTA, FASTQ or a folder with a `labels` table, or two files of classes.
+
+    Args:
+      alphabet: "bytes" takes a folder's files exactly as they are.
+      labelled: False reads a table without looking for labels.
+    """
+    given = {"sequence": sequence_column, "label": label_column, "weight": weight_column}
+    reader = _Reader({k: v for k, v in given.items() if v}, hints or Hints(), alphabet == "bytes")
+    if positives is None and negatives is None:
+        if path is None:
+            raise InputError("no data: give a file, or --positives and --negatives")
+        data = reader.read(path, labelled=labelled and labels is None)
+        return data if labels is None else reader.join_labels(data, labels)
+    if path is not None or labels is not None or label_column or weight_column:
+        raise InputError("--positives and --negatives take no other file, labels or weights")
+    if positives is None or negatives is None:
+        raise InputError("give both --positives and --negatives")
+    first, second = (reader.read(part, labelled=False) for part in (positives, negatives))
+    return Dataset(
+        first.ids + second.ids,
+        first.sequences + second.sequences,
+        first.places + second.places,
+        [POSITIVE] * len(first.ids) + [NEGATIVE] * len(second.ids),
+        columns=first.columns,
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class _Reader:
+    given: Mapping[str, str]  # role: column name
+    hints: Hints
+    raw: bool
+
+    def read(self, path: PathLike, *, labelled: bool) -> Dataset:
+        found: list[records.Record] | None
+        if str(path) != "-" and Path(path).is_dir():
+            found = records.read_folder(path, raw=self.raw)
+        else:
+            lines = files.read_lines(path)
+            found = records.parse(path, lines)
+            if found is None:
+                return self._read_table(self._parse(path, lines, labelled), labelled)
+        if not found:
+            raise InputError(f"{path}: the folder holds no files")
+        ids, sequences, places = map(list, zip(*found, strict=True))
+        return Dataset(ids, sequences, places)
+
+    def join_labels(self, data: Dataset, path: PathLike) -> Dataset:
+        table = self._parse(path, files.read_lines(path), labelled=True)
+        aliases = [_aliases(name) for name in data.ids]
+        known = {alias for names in aliases for alias in names}
+        cells = [[_first_word(cell, known) for cell in column] for column in table.columns]
+        ids = max(range(len(cells)), key=lambda j: len(known.intersection(cells[j])))
+        rows = _rows_by_id(data, aliases, table, cells[ids])
+        return self._with_labels(data, table, rows, taken={ids})
+
+    def _parse(self, path: PathLike, lines: Sequence[str], labelled: bool) -> tables.Table:
+        names = {name.lower() for name in (*self.given.values(), *self.hints.columns.values())}
+        names |= columns.SEQUENCE_NAMES | columns.LABEL_NAMES | columns.ID_NAMES
+        labels = None if labelled else self.hints.classes
+        return tables.parse(path, lines, names=names, labels=labels)
+
+    def _column(self, table: tables.Table, role: str) -> int | None:
+        """The column that the user named for this role, now or when the model was fitted."""
+        if role in self.given:
+            return columns.named(table, self.given[role])
+        hinted = [self.hints.columns[role]] if role in self.hints.columns else []
+        return next(iter(columns.matching(table, hinted)), None)
+
+    def _read_table(self, table: tables.Table, labelled: bool) -> Dataset:
+        column = self._column(table, "sequence")
+        if column is None and table.separator == " " and not table.has_header:
+            column = len(table.columns) - 1
+        if column is None:
+            taken = {self._column(table, role) for role in ("label", "weight") if labelled}
+            column = columns.guess_sequences(table, taken)
+        ids = columns.guess_ids(table, {column})
+        rows = range(len(table.lines))
+        data = Dataset(
+            [str(row + 1) for row in rows] if ids is None else list(table.columns[ids]),
+            list(table.columns[column]),
+            [table.place(row) for row in rows],
+            columns={"sequence": table.names[column]} if table.has_header else {},
+        )
+        if labelled and (len(table.columns) > 1 or "label" in self.given):
+            return self._with_labels(data, table, rows, taken={column})
+        return data
+
+    def _with_labels(
+        self, data: Dataset, table: tables.Table, rows: Sequence[int], taken: set[int]
+    ) -> Dataset:
+        weight, label = self._column(table, "weight"), self._column(table, "label")
+        if label is None:
+            label = columns.guess_labels(table, {*taken, weight})
+
+        def cells(column: int) -> list[str]:
+            values = tables.numbers_with_points(table, column)
+            return [values[row] for row in rows]
+
+        return dataclasses.replace(
+            data,
+            labels=cells(label),
+            label_places=[table.place(row) for row in rows],
+            weights=None if weight is None else cells(weight),
+            columns=data.columns | ({"label": table.names[label]} if table.has_header else {}),
+        )
+
+
+def _aliases(name: str) -> list[str]:
+    """A file may be listed without its endings: `a.fa.gz`, `a.fa` or `a`."""
+    return [name.rsplit(".", endings)[0] for endings in range(3)]
+
+
+def _first_word(cell: str, known: Collection[str]) -> str:
+    """A table may hold the whole FASTA title, of which the id is the first word."""
+    return cell if cell in known else cell.removeprefix(">").partition(" ")[0]
+
+
+def _rows_by_id(
+    data: Dataset, aliases: Sequence[Sequence[str]], table: tables.Table, ids: Sequence[str]
+) -> list[int]:
+    """For each sequence, its row in the labels table."""
+    listed: dict[str, int] = {}
+    for row, name in enumerate(ids):
+        if listed.setdefault(name, row) != row:
+            raise InputError(f"{table.place(row)}: the id {name!r} is listed twice; keep one")
+    used: dict[int, str] = {}
+    for names, place in zip(aliases, data.places, strict=True):
+        match = next((listed[name] for name in names if name in listed), None)
+        if match is None:
+            raise InputError(f"{place}: the id {names[0]!r} is not in {table.path}; add its label")
+        if match in used:
+            raise InputError(
+                f"{place}: the id {ids[match]!r} also names {used[match]}; labels need unique ids"
+            )
+        used[match] = place
+    if unused := [row for row in range(len(ids)) if row not in used]:
+        _log.warning(
+            "%s: the id %r has no sequence; labels left unused: %d",
+            *(table.place(unused[0]), ids[unused[0]], len(unused)),
+        )
+    return list(used)

@@ -1,0 +1,1 @@
+"""A linear model over all substrings: the index, the gradient scan and the solvers."""

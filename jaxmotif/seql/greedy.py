@@ -1,0 +1,182 @@
+"""SEQL's Algorithm 1: scan, take the best coordinate, search along it, update."""
+
+import functools
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from jaxmotif.losses import Loss
+from jaxmotif.seql import scan, working_set
+from jaxmotif.seql.descent import Point
+from jaxmotif.seql.loops import pad
+from jaxmotif.seql.objective import TOLERANCE, Problem, derivatives, newton_weight, violations
+from jaxmotif.seql.solution import Solution
+from jaxmotif.seql.space import Space, as_matrix
+
+MAX_STEPS = 5000
+_BLOCK = 4096  # nodes or events read at a time, so that a step costs only what it needs
+_LINE_STEPS = 40
+
+
+class State(NamedTuple):
+    weights: jax.Array  # [nodes]
+    intercept: jax.Array
+    scores: jax.Array  # [rows]
+    frontier: jax.Array  # every weight from this node on is zero
+
+
+class Pick(NamedTuple):
+    node: jax.Array
+    violation: jax.Array  # the largest of all, before the step
+
+
+def init(table: scan.Table, intercept: jax.typing.ArrayLike) -> State:
+    start = jnp.asarray(intercept, jnp.float32)
+    scores = jnp.full(len(table.row_scales), start)
+    return State(jnp.zeros(len(table.begins), jnp.float32), start, scores, jnp.int32(0))
+
+
+@functools.partial(jax.jit, static_argnames="loss")
+def step(table: scan.Table, problem: Problem, state: State, *, loss: Loss) -> tuple[State, Pick]:
+    """Minimises the objective along the coordinate that violates optimality most.
+
+    The column is centred, and the intercept follows: frequent patterns would otherwise spend
+    most steps undoing each other's effect on the mean score.
+    """
+    residuals, curvatures = derivatives(problem, loss, state.scores)
+    pick = _worst_violator(table, problem, state, residuals)
+    column = _column(table, pick.node)
+    mean = jnp.sum(curvatures * column) / jnp.maximum(curvatures.sum(), 1e-30)
+    old = state.weights[pick.node]
+    new = _line_search(problem, loss, state.scores, column - mean, old, penalised=True)
+    scores = state.scores + (new - old) * (column - mean)
+    shift = _line_search(problem, loss, scores, jnp.ones_like(scores), 0 * old, penalised=False)
+    intercept = state.intercept - (new - old) * mean + shift
+    frontier = jnp.maximum(state.frontier, pick.node + 1)
+    return State(state.weights.at[pick.node].set(new), intercept, scores + shift, frontier), pick
+
+
+@functools.partial(jax.jit, static_argnames="loss")
+def run(
+    table: scan.Table, problem: Problem, state: State, max_steps: jax.Array, *, loss: Loss
+) -> tuple[State, jax.Array, jax.Array]:
+    """Steps until the optimum or `max_steps`. Returns the state, the steps and the last violation."""
+
+    def advance(carry: tuple[State, jax.Array, jax.Array]) -> tuple[State, jax.Array, jax.Array]:
+        state, pick = step(table, problem, carry[0], loss=loss)
+        return state, carry[1] + 1, pick.violation
+
+    def unfinished(carry: tuple[State, jax.Array, jax.Array]) -> jax.Array:
+        return (carry[1] < max_steps) & (carry[2] > TOLERANCE / 2 * problem.l1)
+
+    return lax.while_loop(unfinished, advance, (state, jnp.int32(0), jnp.float32(jnp.inf)))
+
+
+def solve(
+    space: Space, problem: Problem, loss: Loss, start: Solution, *, max_steps: int = MAX_STEPS
+) -> Solution:
+    """Takes up to `max_steps` steps from the constant model `start`."""
+    capacity = len(space.table.row_scales)
+    padded = Problem(
+        *(pad(array, capacity, np.float32) for array in problem[:2]), *np.float32(problem[2:])
+    )
+    state, steps = init(space.table, start.point.intercept), 0
+    while steps < max_steps:  # Short runs let Ctrl-C through.
+        state, taken, left = run(space.table, padded, state, min(64, max_steps - steps), loss=loss)
+        steps += int(taken)
+        if left <= TOLERANCE / 2 * problem.l1:
+            break
+    nodes = np.flatnonzero(state.weights)
+    columns, weights = space.columns(nodes), np.asarray(state.weights)[nodes].astype(float)
+    scores = as_matrix(columns, space.rows) @ weights + float(state.intercept)
+    reached = Solution(columns, Point(weights, float(state.intercept), scores), steps, np.nan)
+    return working_set.solve(space, problem, loss, reached, max_steps=0)._replace(steps=steps)
+
+
+def _worst_violator(
+    table: scan.Table, problem: Problem, state: State, residuals: jax.Array
+) -> Pick:
+    """Reads the nodes in blocks, until those left are too rare to beat the best so far."""
+    values, unit = scan.quantize(table, residuals)
+    prefix = scan.prefix_sums(table.events, values)
+    largest = abs(values).max() * unit
+    nodes = len(table.begins)
+    size = min(_BLOCK, nodes)
+
+    def read_block(carry: tuple[jax.Array, Pick]) -> tuple[jax.Array, Pick]:
+        first, best = jnp.minimum(carry[0], nodes - size), carry[1]
+        begins, ends, scales, weights = (
+            lax.dynamic_slice_in_dim(array, first, size)
+            for array in (table.begins, table.ends, table.scales, state.weights)
+        )
+        gradients = scan.range_sums(prefix, begins, ends) * unit * scales
+        violated = violations(gradients, weights, problem.l1, problem.l2)
+        node = jnp.where(violated.max() > best.violation, first + violated.argmax(), best.node)
+        return first + size, Pick(
+            node.astype(jnp.int32), jnp.maximum(violated.max(), best.violation)
+        )
+
+    def promising(carry: tuple[jax.Array, Pick]) -> jax.Array:
+        first, best = carry
+        could_win = table.reaches[first] * largest - problem.l1 > best.violation
+        return (first < nodes) & (could_win | (first < state.frontier))
+
+    return lax.while_loop(promising, read_block, (jnp.int32(0), Pick(jnp.int32(0), 0 * unit)))[1]
+
+
+def _column(table: scan.Table, node: jax.Array) -> jax.Array:
+    """[rows] the node's feature values."""
+    size = min(_BLOCK, len(table.events))
+
+    def add_block(carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        done, counts = carry
+        first = jnp.minimum(done, len(table.events) - size)
+        events, places = (
+            lax.dynamic_slice_in_dim(table.events, first, size),
+            first + jnp.arange(size),
+        )
+        inside = (places >= done) & (places < table.ends[node])
+        return done + size, counts.at[events >> 1].add(inside * (1 - 2 * (events & 1)))
+
+    start = (table.begins[node], jnp.zeros(len(table.row_scales), jnp.int32))
+    _, counts = lax.while_loop(lambda carry: carry[0] < table.ends[node], add_block, start)
+    return counts * table.row_scales * table.scales[node]
+
+
+def _line_search(
+    problem: Problem,
+    loss: Loss,
+    scores: jax.Array,
+    direction: jax.Array,
+    start: jax.Array,
+    *,
+    penalised: bool,
+) -> jax.Array:
+    """The best weight for one direction: Newton steps, bisecting where they leave the bracket."""
+    l1, l2 = (problem.l1, problem.l2) if penalised else (0.0, 0.0)
+    stride = 1 / jnp.maximum(abs(direction).max(), 1e-30)
+
+    def improve(carry: tuple[jax.Array, ...]) -> tuple[jax.Array, ...]:
+        tries, weight, low, high, _ = carry
+        residuals, curvatures = derivatives(problem, loss, scores + (weight - start) * direction)
+        gradient = jnp.sum(residuals * direction)
+        # Where the loss is flat, the floor keeps a step from flinging the scores far away.
+        floor = abs(gradient) / (8 * stride * (1 + abs(problem.targets).max()))
+        curvature = jnp.maximum(jnp.sum(curvatures * direction**2), floor)
+        proposal = newton_weight(gradient, curvature, weight, l1, l2)
+        noise = 1e-6 * jnp.sum(abs(residuals * direction))
+        done = violations(gradient, weight, l1, l2) <= TOLERANCE / 20 * problem.l1 + noise
+        done |= proposal == weight
+        low, high = (
+            jnp.where(proposal > weight, weight, low),
+            jnp.where(proposal < weight, weight, high),
+        )
+        proposal = jnp.where((low < proposal) & (proposal < high), proposal, (low + high) / 2)
+        return tries + 1, jnp.where(done, weight, proposal), low, high, done
+
+    unbounded = jnp.full_like(start, jnp.inf)
+    first = (jnp.int32(0), start, -unbounded, unbounded, jnp.bool(False))
+    return lax.while_loop(lambda carry: ~carry[4] & (carry[0] < _LINE_STEPS), improve, first)[1]

@@ -1,0 +1,158 @@
+"""The index: one node for each distinct column that any substring has in the training data."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxmotif.features import Features
+from jaxmotif.seql import scan, suffixes
+from jaxmotif.seql.loops import bucket, coarse_bucket, on_host, pad
+from jaxmotif.seql.text import SearchText
+
+
+class Limits(NamedTuple):
+    min_support: int = 2
+    min_length: int = 1
+    max_length: int | None = None
+
+
+class Index(NamedTuple):
+    """Nodes in rough order of falling column sum. Only the table's arrays are padded."""
+
+    table: scan.Table
+    starts: np.ndarray  # [nodes] where in the text the shortest pattern with this column occurs
+    lengths: np.ndarray  # [nodes] its length
+    masses: np.ndarray  # [nodes] the column's sum before scaling: support, or occurrences
+    hashes: np.ndarray  # [nodes] uint64, equal for equal columns
+
+
+class _Nodes(NamedTuple):
+    begins: np.ndarray
+    ends: np.ndarray
+    starts: np.ndarray
+    lengths: np.ndarray
+
+
+def row_capacity(rows: int) -> int:
+    return coarse_bucket(rows, 1024)
+
+
+def row_hashes(rows: int) -> np.ndarray:
+    """[2, rows] random int32. Their wrapping sums over a column are the halves of its hash."""
+    return np.random.default_rng(0).integers(-(2**31), 2**31, (2, row_capacity(rows)), np.int32)
+
+
+def join_hash(high: np.ndarray, low: np.ndarray) -> np.ndarray:
+    return np.stack([low, high], axis=-1).view(np.uint64)[..., 0]
+
+
+def build(text: SearchText, features: Features, limits: Limits) -> Index:
+    """Indexes every substring of the text within the limits."""
+    rows = len(text.corpus.lengths)
+    capacity = row_capacity(rows)
+    with on_host():
+        events, nodes, support = _tree(text, limits, capacity, counts=features.counts)
+        hashes = join_hash(*(_sums(events, nodes, half) for half in row_hashes(rows)))
+    masses = nodes.ends - nodes.begins if features.counts else support
+    kept = _shortest_of_each_column(hashes, nodes, support >= limits.min_support)
+    scales = features.column_scales(support[kept], rows).astype(np.float32)
+    sums = masses[kept] * scales
+    # Sorting by the sum's exponent alone is a radix sort, and leaves the scan's reads in order.
+    order = np.argsort(-np.frexp(sums)[1].astype(np.int8), kind="stable")
+    kept, size = kept[order], bucket(len(kept))
+    row_limits = (1 + features.both_strands) * text.corpus.lengths if features.counts else 1
+    table = scan.Table(
+        events,
+        pad(nodes.begins[kept], size),
+        pad(nodes.ends[kept], size),
+        pad(scales[order], size),
+        pad(np.maximum.accumulate(sums[order][::-1])[::-1], size, np.float32),
+        pad(features.row_scales(text.corpus.lengths), capacity),
+        pad(np.broadcast_to(row_limits, rows), capacity, np.float32),
+    )
+    return Index(table, nodes.starts[kept], nodes.lengths[kept], masses[kept], hashes[kept])
+
+
+def column(table: scan.Table, node: int, rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that hold a node, and how often it counts each."""
+    events = table.events[table.begins[node] : table.ends[node]]
+    if len(events) < rows // 8:
+        held, group = np.unique(events >> 1, return_inverse=True)
+        return held, np.bincount(group, 1 - 2 * (events & 1))
+    tallies = np.bincount(events, minlength=2 * rows)
+    counts = tallies[::2] - tallies[1::2]
+    held = np.flatnonzero(counts > 0)
+    return held, counts[held]
+
+
+def _tree(
+    text: SearchText, limits: Limits, capacity: int, *, counts: bool
+) -> tuple[np.ndarray, _Nodes, np.ndarray]:
+    """The events, the nodes as ranges of them, and each node's support."""
+    starts, rooms, rows, depths = suffixes.sort(text, limits.max_length)
+    count = len(starts)
+    rooms = rooms if limits.min_support == 1 else None
+    left, right = suffixes.intervals(depths, count)
+    nodes = _nodes(starts, rooms, depths, np.asarray(left), np.asarray(right), limits.min_length)
+    del starts, rooms, depths, left  # The next step is the peak of memory.
+    events, places = suffixes.presence_events(rows, right, count, row_capacity=capacity)
+    del right
+    events, places = np.asarray(events), np.asarray(places)
+    presence = nodes._replace(begins=places[nodes.begins], ends=places[nodes.ends - 1] + 1)
+    del places
+    support = _sums(events, presence, np.ones(capacity, np.int32))
+    return (pad(2 * rows, len(rows)), nodes, support) if counts else (events, presence, support)
+
+
+def _nodes(
+    starts: np.ndarray,
+    rooms: np.ndarray | None,
+    depths: np.ndarray,
+    left: np.ndarray,
+    right: np.ndarray,
+    min_length: int,
+) -> _Nodes:
+    """The intervals of suffixes that share a substring; with `rooms`, single suffixes too."""
+    count = len(starts)
+    own = depths[:count]
+    # An interval has a boundary between each two children. The last one stands for it.
+    lasts = np.flatnonzero((own >= min_length) & (depths[right[:count]] < own))
+    begins, ends = left[lasts], right[lasts]
+    if rooms is not None:
+        unshared = np.maximum(np.maximum(own, depths[1 : count + 1]) + 1, min_length)
+        leaves = np.flatnonzero(rooms >= unshared).astype(np.int32)
+        begins, ends = np.append(begins, leaves), np.append(ends, leaves + 1)
+    lengths = np.maximum(np.maximum(depths[begins], depths[ends]) + 1, min_length)
+    return _Nodes(begins, ends, starts[begins], lengths)
+
+
+def _sums(events: np.ndarray, nodes: _Nodes, values: np.ndarray) -> np.ndarray:
+    size = bucket(len(nodes.begins))
+    sums = scan.node_sums(
+        events, pad(nodes.begins, size), pad(nodes.ends, size), values, nodes=size
+    )
+    return np.asarray(sums)[: len(nodes.begins)]
+
+
+def _shortest_of_each_column(hashes: np.ndarray, nodes: _Nodes, allowed: np.ndarray) -> np.ndarray:
+    """Of the allowed nodes with one hash, the shortest, and of those the first in sorted order."""
+    twins = _possible_twins(hashes, allowed)
+    twins = twins[np.argsort(hashes[twins], kind="stable")]
+    firsts = np.flatnonzero(np.diff(hashes[twins], prepend=~hashes[twins[:1]]))
+    ranks = nodes.lengths[twins].astype(np.int64) << 32 | nodes.begins[twins]
+    best = np.repeat(np.minimum.reduceat(ranks, firsts), np.diff(firsts, append=len(twins)))
+    kept = allowed.copy()
+    kept[twins[ranks != best]] = False
+    return np.flatnonzero(kept)
+
+
+def _possible_twins(hashes: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+    """The nodes that share half a hash. Sorting it with their number is far faster than argsort."""
+    packed = hashes >> np.uint64(32) << np.uint64(32)
+    packed |= np.arange(len(hashes), dtype=np.uint32)
+    packed = packed[allowed]
+    packed.sort()
+    numbers, halves = packed.view(np.int32).reshape(-1, 2).T
+    shared = np.zeros(len(packed) + 1, bool)
+    shared[1:-1] = halves[1:] == halves[:-1]
+    return numbers[shared[1:] | shared[:-1]]

@@ -1,0 +1,77 @@
+"""The gradient scan: the sum of the residuals over every substring's rows, in one pass."""
+
+import functools
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from jaxmotif.losses import Array
+from jaxmotif.seql.loops import get
+
+
+class Table(NamedTuple):
+    """What the scan reads. A node's column is the sum of its events, times the two scales.
+
+    Event 2·i adds row i, and event 2·i + 1 takes it away. Padding nodes have begin = end.
+    """
+
+    events: Array  # [events]
+    begins: Array  # [nodes]
+    ends: Array  # [nodes]
+    scales: Array  # [nodes]
+    reaches: Array  # [nodes] no column from this node on sums to more, row scales aside
+    row_scales: Array  # [rows]
+    row_limits: Array  # [rows] the most often that a node can count the row
+
+
+def quantize(table: Table, residuals: Array) -> tuple[Array, Array]:
+    """Residuals [rows] as int32 multiples of a unit, so small that no node's sum overflows.
+
+    Prefix sums of integers may wrap, yet their differences are exact and the same on any device.
+    A node's sum errs by at most half a unit for each row that it counts.
+    """
+    xp = residuals.__array_namespace__()
+    values = residuals * table.row_scales
+    unit = xp.maximum(xp.sum(abs(values) * table.row_limits) / 2**30, 1e-30)
+    return xp.round(values / unit).astype(xp.int32), unit
+
+
+def prefix_sums(events: jax.Array, values: jax.Array) -> jax.Array:
+    """[events] the sum of the int32 values [rows] over all earlier events."""
+    signed = jnp.stack([values, -values], axis=1).ravel()
+
+    def sequential() -> jax.Array:  # On a CPU, several times faster than cumsum's tree.
+        zero = jnp.zeros((), values.dtype)
+        return lax.scan(lambda total, e: (total + get(signed, e), total), zero, events, unroll=4)[1]
+
+    def parallel() -> jax.Array:
+        terms = _take(signed, events)
+        return jnp.cumsum(terms) - terms
+
+    return lax.platform_dependent(cpu=sequential, default=parallel)
+
+
+def range_sums(prefix: jax.Array, begins: jax.Array, ends: jax.Array) -> jax.Array:
+    return _take(prefix, ends) - _take(prefix, begins)
+
+
+@functools.partial(jax.jit, static_argnames="nodes")
+def node_sums(
+    events: jax.Array, begins: jax.Array, ends: jax.Array, values: jax.Array, *, nodes: int
+) -> jax.Array:
+    """[nodes] the sums of int32 values [rows] over the first nodes' events."""
+    return range_sums(prefix_sums(events, values), begins[:nodes], ends[:nodes])
+
+
+@jax.jit
+def gradients(table: Table, residuals: jax.Array) -> jax.Array:
+    """[nodes] gⱼ = Σᵢ xᵢⱼ·rᵢ for residuals [rows]."""
+    values, unit = quantize(table, residuals)
+    sums = range_sums(prefix_sums(table.events, values), table.begins, table.ends)
+    return sums * unit * table.scales
+
+
+def _take(array: jax.Array, indices: jax.Array) -> jax.Array:
+    return array.at[indices].get(mode="promise_in_bounds", wrap_negative_indices=False)

@@ -1,0 +1,26 @@
+"""What a solver returns, and how far it is from the optimum."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxmotif.losses import Loss
+from jaxmotif.seql.descent import Point, minimize
+from jaxmotif.seql.objective import Problem
+from jaxmotif.seql.space import Column, as_matrix
+
+
+class Solution(NamedTuple):
+    columns: list[Column]
+    point: Point  # weights for those columns, some of them zero, and the scores of all rows
+    steps: int
+    violation: float  # no pattern at all violates optimality by more; NaN if it wasn't measured
+
+
+def constant(problem: Problem, loss: Loss) -> Solution:
+    """The best model with no pattern."""
+    rows = len(problem.targets)
+    start = Point(np.zeros(0), 0.0, np.zeros(rows))
+    tolerance = 1e-9 * problem.row_weights @ abs(problem.targets)
+    point, _ = minimize(as_matrix([], rows), problem, loss, start, tolerance=tolerance)
+    return Solution([], point, 0, np.nan)

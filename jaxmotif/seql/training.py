@@ -1,0 +1,75 @@
+"""From a space of patterns and targets to solutions: choose the penalty, then fit all rows."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxmotif.losses import Loss
+from jaxmotif.seql import greedy, path, solution, working_set
+from jaxmotif.seql.solution import Solution
+from jaxmotif.seql.space import Space
+
+_MAX_THREADS = 8  # Each holds a scan's prefix sums.
+
+
+class Result(NamedTuple):
+    solutions: list[Solution]  # one an output
+    penalty: float
+    path: list[path.Stop]
+    held_out_scores: np.ndarray  # [outputs, rows]; NaN where no fold held the row out
+
+
+def train(
+    space: Space,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    held_out: Sequence[np.ndarray],
+    *,
+    loss: Loss,
+    penalty: float | None,
+    l1_ratio: float,
+    solver: str,
+    max_steps: int | None,
+    progress: Callable[[str], None],
+) -> Result:
+    """Fits each of the targets [outputs, rows]. With no penalty, the held-out masks choose one."""
+    folds = [task for mask in held_out for task in path.tasks(targets, weights, mask)]
+    whole = path.tasks(targets, weights, np.zeros(len(weights), bool))
+    limit = {} if max_steps is None else {"max_steps": max_steps}
+    stops: list[path.Stop] = []
+
+    def on_stop(stop: path.Stop) -> None:
+        stops.append(stop)
+        progress(f"C = {stop.penalty:.3g}: held-out loss {stop.held_out_loss:.4g}")
+
+    def solve(task: path.Task, warm: Solution | None = None) -> Solution:
+        problem = task.problem(chosen, l1_ratio)
+        if solver == "greedy":
+            return greedy.solve(space, problem, loss, solution.constant(problem, loss), **limit)
+        start = warm or solution.constant(problem, loss)
+        return working_set.solve(space, problem, loss, start, **limit)
+
+    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS))
+    try:
+        judged: list[Solution] = []
+        if penalty is None:
+            best, judged = path.search(
+                space, folds, loss, l1_ratio=l1_ratio, pool=pool, on_stop=on_stop
+            )
+        chosen = penalty or best.penalty
+        progress(f"fitting all rows at C = {chosen:.3g}")
+        if judged and solver == "working_set" and not limit:
+            solutions = list(pool.map(solve, whole, judged))
+        else:  # A solver that may stop short of the optimum is judged by where it stops.
+            solved = list(pool.map(solve, whole + folds))
+            solutions, judged = solved[: len(whole)], solved[len(whole) :]
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+    scores = np.full(targets.shape, np.nan)
+    for number, fold in enumerate(judged):
+        mask = held_out[number // len(targets)]
+        scores[number % len(targets), mask] = fold.point.scores[mask]
+    return Result(solutions, chosen, stops, scores)
