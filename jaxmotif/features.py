@@ -27,7 +27,7 @@ class Features:
             return 1 + np.log((1 + rows) / (1 + support))
         if self.rescale == "l2":
             return 1 / np.sqrt(np.maximum(support, 1))
-        return np.broadcast_to(1.0, np.shape(support))
+        return np.ones(support.shape, np.float32)
 
     def matrix(self, patterns: Sequence[Pattern], corpus: Corpus) -> scipy.sparse.csr_array:
         """[sequences, patterns] values without the column scales, which a model's weights hold."""

@@ -20,8 +20,9 @@ from jaxmotif.options import Options
 
 if TYPE_CHECKING:
     from jaxmotif.seql.solution import Solution
+    from jaxmotif.seql.space import Space
 
-_L1_RATIO = 0.2
+_EVEN_RATIO_ROWS = 8000  # Held-out scores favour more L2 on fewer rows, and more L1 on more.
 _MAX_SYMBOLS = 500_000_000  # Events are numbered in int32, up to four a symbol.
 
 _log = logging.getLogger(__name__)
@@ -60,27 +61,30 @@ def fit(
 
 
 def _resolve(options: Options, corpus: Corpus, truth: Labels, weights: np.ndarray) -> Options:
-    """Decides what the user left to the data, all but the penalty."""
+    """Decides what the user left to the data, all but the penalties."""
     if not corpus.tokens.any():
         raise InputError(f"the sequences hold no known {options.alphabet} symbol")
     if len(corpus.tokens) > _MAX_SYMBOLS:
         raise InputError(f"{len(corpus.tokens):,} symbols are past the limit of {_MAX_SYMBOLS:,}")
     if options.strands == "both" and options.alphabet != "dna":
         raise InputError(f"--strands=both needs DNA, and the alphabet is {options.alphabet}")
-    centred = truth.targets - np.average(truth.targets, 1, weights)[:, None]
     both = options.strands == "both"
     if options.strands == "auto" and options.alphabet == "dna" and not options.positions:
+        centred = truth.targets - np.average(truth.targets, 1, weights)[:, None]
         both = strands.is_symmetric(np.random.default_rng(options.seed), corpus, centred * weights)
-    l1_ratio = options.l1_ratio
-    if l1_ratio == "auto":
-        # L1 and L2 scale differently with units. This is _L1_RATIO for standardised data.
-        spread = 1.0 if truth.classes else np.sqrt(np.average(centred[0] ** 2, weights=weights))
-        unit = spread * (corpus.lengths.mean() if options.rescale == "length" else 1)
-        l1_ratio = float(_L1_RATIO * unit / (_L1_RATIO * unit + 1 - _L1_RATIO))
     loss = options.loss or ("logistic" if truth.classes else "squared")
-    return dataclasses.replace(
-        options, strands="both" if both else "given", l1_ratio=l1_ratio, loss=loss
-    )
+    return dataclasses.replace(options, strands="both" if both else "given", loss=loss)
+
+
+def _l1_ratio(options: Options, corpus: Corpus, truth: Labels, weights: np.ndarray) -> float:
+    """The default is set for standardised data, then carried to the data's own units."""
+    if options.l1_ratio != "auto":
+        return float(options.l1_ratio)
+    ratio = np.clip(len(weights) / (len(weights) + _EVEN_RATIO_ROWS), 0.2, 0.9)
+    unit = 1.0 if truth.classes else np.sqrt(np.cov(truth.values, aweights=weights, ddof=0))
+    if options.rescale == "length":
+        unit *= corpus.lengths.mean()
+    return float(ratio * unit / (ratio * unit + 1 - ratio))
 
 
 def _fit(
@@ -100,28 +104,31 @@ def _fit(
     held_out: Sequence[np.ndarray] = ()
     if penalty is None:
         rng = np.random.default_rng(options.seed)
-        held_out = list(folds.held_out_masks(rng, truth, folds.identical_groups(corpus), weights))
+        held_out = list(folds.held_out_masks(rng, corpus, truth, weights))
     offset = 0.0 if truth.classes else float(np.average(truth.values, weights=weights))
+    patterns = space.Space(corpus, features, limits, positions=options.positions)
     result = training.train(
-        space.Space(corpus, features, limits, positions=options.positions),
+        patterns,
         truth.targets - offset,
         weights,
         held_out,
         loss=LOSSES[str(options.loss)],
         penalty=penalty,
-        l1_ratio=float(options.l1_ratio),
+        l1_ratio=_l1_ratio(options, corpus, truth, weights),
+        vary_ratio=options.l1_ratio == "auto",
         solver=options.solver,
         max_steps=options.max_steps,
         progress=progress,
     )
     violation = max(solved.violation for solved in result.solutions)
-    share = violation / (result.penalty * float(options.l1_ratio))
+    share = violation / (result.penalty * result.l1_ratio)
     record = {
         "sequences": len(weights),
         "symbols": int(corpus.lengths.sum()),
         "unknown_symbols": int(corpus.lengths.sum() - np.count_nonzero(corpus.tokens)),
         "class_sizes": np.bincount(truth.values).tolist() if truth.classes else [],
-        "options": dataclasses.asdict(options) | {"penalty": result.penalty},
+        "options": dataclasses.asdict(options)
+        | {"penalty": result.penalty, "l1_ratio": result.l1_ratio},
         "steps": max(solved.steps for solved in result.solutions),
         "violation": violation,
         "converged": share <= objective.TOLERANCE,
@@ -139,7 +146,7 @@ def _fit(
         str(options.loss),
         truth.classes,
         tuple(float(solved.point.intercept + offset) for solved in result.solutions),
-        _terms(result.solutions, truth, options.alphabet),
+        _terms(patterns, result.solutions, truth, options.alphabet),
         record,
     )
 
@@ -151,7 +158,9 @@ def _held_out_metrics(truth: Labels, scores: np.ndarray) -> dict[str, Any] | Non
     return metrics.summarize(truth._replace(values=truth.values[rows]), scores[rows])
 
 
-def _terms(solutions: Sequence["Solution"], truth: Labels, alphabet: str) -> tuple[Term, ...]:
+def _terms(
+    space: "Space", solutions: Sequence["Solution"], truth: Labels, alphabet: str
+) -> tuple[Term, ...]:
     """The patterns with a weight, ranked by how much they make the training scores vary."""
     rows = len(truth.values)
     classes = truth.values if truth.classes else np.zeros(rows, int)
@@ -162,9 +171,8 @@ def _terms(solutions: Sequence["Solution"], truth: Labels, alphabet: str) -> tup
             if weight:
                 variance = column.values @ column.values / rows - (column.values.sum() / rows) ** 2
                 support = np.bincount(classes[column.rows], minlength=len(truth.classes))
-                text = column.pattern.text(alphabet)
-                term = Term(
-                    text, weight * column.scale, label, (*support.tolist(),), *column.pattern
-                )
+                pattern = space.pattern(column)
+                text = pattern.text(alphabet)
+                term = Term(text, weight * column.scale, label, (*support.tolist(),), *pattern)
                 ranked.append((-(weight**2) * variance, text, output, term))
     return tuple(entry[-1] for entry in sorted(ranked, key=lambda entry: entry[:-1]))

@@ -48,7 +48,7 @@ def _add_data(command: argparse.ArgumentParser, *, labelled: bool) -> None:
         "path",
         metavar="DATA",
         nargs="?" if labelled else None,
-        help="a table, FASTA or FASTQ file, or a folder with a file a sequence; - is standard input",
+        help="a table, FASTA, FASTQ, or a folder with a file a sequence; - is standard input",
     )
     command.add_argument("--sequence_column", metavar="NAME", help="a table's sequences")
     if labelled:

@@ -86,7 +86,7 @@ def _read_labelled(args: argparse.Namespace, model: Model | None) -> tuple[Datas
     data = _read(args, model, labelled=True)
     if data.labels is None:
         raise InputError(
-            f"{args.path}: there are no labels; add --labels=TABLE, or use --positives and --negatives"
+            f"{args.path}: no labels; add --labels=TABLE, or use --positives and --negatives"
         )
     return data, data.labels
 

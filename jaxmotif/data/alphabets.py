@@ -84,7 +84,7 @@ def detect(sequences: Sequence[Text]) -> str:
         return 1 - len(letters.translate(None, symbols.encode())) / max(len(letters), 1)
 
     # A stray character must not turn DNA into case-sensitive text; `encode` will name it.
-    if share("ACGTUN") >= 0.9 and share("ACGTU" + _AMBIGUOUS_BASES) >= 0.98:
+    if share("ACGTUN") >= 0.75 and share("ACGTU" + _AMBIGUOUS_BASES) >= 0.98:
         return "rna" if share("U") > share("T") else "dna"
     if 0 < share(string.digits) < 1 and all(_is_hex(str(s)) for s in chosen[:100]):
         return "hex"

@@ -12,6 +12,7 @@ from jaxmotif.errors import InputError
 _PARTS = 5
 _ENOUGH_HELD_OUT = 1000  # rows; with fewer, more of the parts take their turn
 _ENOUGH_OF_A_CLASS = 100
+_AFFORDABLE = 1_000_000  # held-out symbols
 
 
 def identical_groups(corpus: Corpus) -> np.ndarray:
@@ -22,9 +23,10 @@ def identical_groups(corpus: Corpus) -> np.ndarray:
 
 
 def held_out_masks(
-    rng: np.random.Generator, labels: Labels, groups: np.ndarray, weights: np.ndarray
+    rng: np.random.Generator, corpus: Corpus, labels: Labels, weights: np.ndarray
 ) -> np.ndarray:
     """[folds, rows]: one fifth of a large set, and up to all five fifths of a small one."""
+    groups = identical_groups(corpus)
     parts = _deal(rng, labels, groups, weights)
     masks = [parts == part for part in range(_PARTS)]
     masks = [mask for mask in masks if weights[mask].any() and weights[~mask].any()]
@@ -33,6 +35,8 @@ def held_out_masks(
     turns = _ENOUGH_HELD_OUT / len(groups)
     if labels.classes:
         turns = max(turns, _ENOUGH_OF_A_CLASS / np.bincount(labels.values).min())
+    if len(groups) > _ENOUGH_HELD_OUT:
+        turns = min(turns, _AFFORDABLE / len(corpus.tokens))
     return np.array(masks[: math.ceil(_PARTS * turns)])
 
 

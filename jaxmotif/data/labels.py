@@ -33,7 +33,7 @@ class Labels(NamedTuple):
 def interpret(given: Iterable[object], *, loss: str | None, positive: Label | None) -> Labels:
     """Reads training labels as classes or measurements, or says why it can't tell."""
     labels = _plain(given)
-    keys = [_key(label) for label in labels]
+    keys = _keys(labels)
     first_rows = {key: row for row, key in reversed(list(enumerate(keys)))}
     if len(first_rows) < 2:
         raise InputError(f"there is only one class or value, {labels[0]!r}; a fit needs two")
@@ -65,22 +65,24 @@ def interpret(given: Iterable[object], *, loss: str | None, positive: Label | No
             shown = ", ".join(repr(labels[first_rows[key]]) for key in order[:10])
             raise InputError(f"--positive_class must name one of two classes; there are {shown}")
         order.sort(key=lambda key: key == _key(positive))
-    return match(labels, tuple(labels[first_rows[key]] for key in order))
+    numbered = {key: number for number, key in enumerate(order)}
+    classes = tuple(labels[first_rows[key]] for key in order)
+    return Labels(classes, np.array([numbered[key] for key in keys]))
 
 
 def match(given: Iterable[object], classes: tuple[Label, ...]) -> Labels:
     """Reads labels as these classes, or as measurements if there are none."""
     labels = _plain(given)
-    keys = [_key(label) for label in labels]
+    keys = _keys(labels)
     if not classes:
         return Labels((), _numbers(labels, "label"))
     numbers = {_key(label): number for number, label in enumerate(classes)}
     if len(classes) == 2 and not set(keys) <= set(numbers):
-        signs = {NEGATIVE: 0, POSITIVE: 1}
+        signs: dict[str | float, int] = {NEGATIVE: 0, POSITIVE: 1}
         if classes == (NEGATIVE, POSITIVE):
-            numbers = {0.0: 0, -1.0: 0, "-": 0, 1.0: 1, "+": 1} | numbers
+            numbers.update({0.0: 0, -1.0: 0, "-": 0, 1.0: 1, "+": 1})
         elif set(keys) <= set(signs):
-            numbers |= signs.items()
+            numbers.update(signs)
     for row, key in enumerate(keys):
         if key not in numbers:
             shown = ", ".join(map(repr, classes[:10]))
@@ -110,22 +112,32 @@ def row_weights(labels: Labels, given: Iterable[object] | None, *, balanced: boo
 
 def _plain(given: Iterable[object], role: str = "label") -> list[Label]:
     """Built-in numbers and stripped text, none of them missing."""
-    labels: list[Label] = []
-    for row, label in enumerate(given):
-        label = label.item() if isinstance(label, np.generic) else label
-        text = "" if label is None else str(label).strip()
-        if text.lower() in _MISSING or text == "NA":
-            raise LabelError(row, f"the {role} is missing; fill it in or remove the row")
-        if text.lower() in _NOT_FINITE or _key(text) in (math.inf, -math.inf):
-            raise LabelError(row, f"the {role} {text} is not finite; correct it or remove the row")
-        if not isinstance(label, Label):
-            raise LabelError(row, f"a {role} must be text or a number, not {type(label).__name__}")
-        labels.append(text if isinstance(label, str) else label)
-    return labels
+    labels = [label.item() if isinstance(label, np.generic) else label for label in given]
+    checked: dict[object, Label] = {}
+    for row, label in enumerate(labels):
+        if not isinstance(label, Label) or label not in checked:
+            checked[label] = _check(row, label, role)
+    return [checked[label] for label in labels]
+
+
+def _check(row: int, label: object, role: str) -> Label:
+    text = "" if label is None else str(label).strip()
+    if text.lower() in _MISSING or text == "NA":
+        raise LabelError(row, f"the {role} is missing; fill it in or remove the row")
+    if text.lower() in _NOT_FINITE or _key(text) in (math.inf, -math.inf):
+        raise LabelError(row, f"the {role} {text} is not finite; correct it or remove the row")
+    if not isinstance(label, Label):
+        raise LabelError(row, f"a {role} must be text or a number, not {type(label).__name__}")
+    return text if isinstance(label, str) else label
+
+
+def _keys(labels: Sequence[Label]) -> list[str | float]:
+    known = {label: _key(label) for label in set(labels)}
+    return [known[label] for label in labels]
 
 
 def _key(label: Label) -> str | float:
-    """What makes two labels the same: 1, "+1" and "1.0" are one class, and so are True and "True"."""
+    """What makes two labels the same: 1, "+1" and "1.0" are one, as are True and "True"."""
     text = str(label)
     return float(text) if NUMBER.fullmatch(text) else text
 
@@ -135,7 +147,7 @@ def _class_order(key: str | float) -> tuple[bool, bool, str | float]:
 
 
 def _numbers(labels: Sequence[Label], role: str) -> np.ndarray:
-    keys = [_key(label) for label in labels]
+    keys = _keys(labels)
     for row, key in enumerate(keys):
         if isinstance(key, str):
             raise LabelError(row, f"the {role} {key!r} is not a number")
@@ -151,7 +163,7 @@ def _are_measurements(distinct: Sequence[float], rows: int, loss: str | None) ->
         100, max(10, rows / 2)
     ):
         raise InputError(
-            f"the labels are {len(distinct)} whole numbers, which could be classes or measurements; "
+            f"the labels are {len(distinct)} whole numbers, and may be classes or measurements; "
             "use --loss=logistic for classes or --loss=squared for measurements"
         )
     return True

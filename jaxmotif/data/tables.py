@@ -94,13 +94,16 @@ def _separator(lines: Sequence[str], names: Collection[str], labels: Collection[
     """A tab, semicolon or comma; a space for `label sequence`; nothing for a single column."""
     sample = [line for line in lines[:_SAMPLE] if line.strip() and line[0] != "#"]
     heads = [line.strip().partition(" ") for line in sample]
+    if heads and heads[0][0].lower() in names and len(heads[0][2].split()) == 1:
+        heads = heads[1:]
     if any(rest and rest.lstrip()[0] not in "\t;," for _, _, rest in heads) and all(
         NUMBER.fullmatch(head) or head in ("+", "-", *(labels or ())) for head, _, _ in heads
     ):
         return " "
 
     def evidence(separator: str) -> tuple[bool, float]:
-        rows = [row for row in csv.reader(sample, delimiter=separator, skipinitialspace=True)]
+        unpadded = (re.sub(r",\t+", ",", line) for line in sample)
+        rows = list(csv.reader(unpadded, delimiter=separator, skipinitialspace=True))
         header = any(len(row) > 1 and _has_name(row, names) for row in rows[:_TITLE_ROWS])
         widths = Counter(len(row) for row in rows if len(row) > 1)
         return header, max(widths.values(), default=0) / max(len(rows), 1)

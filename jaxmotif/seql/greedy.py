@@ -1,7 +1,7 @@
 """SEQL's Algorithm 1: scan, take the best coordinate, search along it, update."""
 
 import functools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -63,7 +63,7 @@ def step(table: scan.Table, problem: Problem, state: State, *, loss: Loss) -> tu
 def run(
     table: scan.Table, problem: Problem, state: State, max_steps: jax.Array, *, loss: Loss
 ) -> tuple[State, jax.Array, jax.Array]:
-    """Steps until the optimum or `max_steps`. Returns the state, the steps and the last violation."""
+    """Steps until the optimum or `max_steps`. Returns the state, steps and last violation."""
 
     def advance(carry: tuple[State, jax.Array, jax.Array]) -> tuple[State, jax.Array, jax.Array]:
         state, pick = step(table, problem, carry[0], loss=loss)
@@ -81,28 +81,38 @@ def solve(
     """Takes up to `max_steps` steps from the constant model `start`."""
     capacity = len(space.table.row_scales)
     padded = Problem(
-        *(pad(array, capacity, np.float32) for array in problem[:2]), *np.float32(problem[2:])
+        *(pad(array, capacity, np.float32) for array in problem[:2]),
+        *np.array(problem[2:], np.float32),
     )
     state, steps = init(space.table, start.point.intercept), 0
-    while steps < max_steps:  # Short runs let Ctrl-C through.
+    while True:  # Short runs let Ctrl-C through.
         state, taken, left = run(space.table, padded, state, min(64, max_steps - steps), loss=loss)
         steps += int(taken)
-        if left <= TOLERANCE / 2 * problem.l1:
-            break
+        if left <= TOLERANCE / 2 * problem.l1 or steps == max_steps:
+            reached = _measure(space, problem, loss, state)
+            if reached.violation <= TOLERANCE * problem.l1 or steps == max_steps:
+                return reached._replace(steps=steps)
+            # The float32 scores have drifted from the weights.
+            state = state._replace(
+                scores=jnp.asarray(pad(reached.point.scores, capacity, np.float32))
+            )
+
+
+def _measure(space: Space, problem: Problem, loss: Loss, state: State) -> Solution:
+    """The state as a solution, with its scores and violation recomputed in float64."""
     nodes = np.flatnonzero(state.weights)
     columns, weights = space.columns(nodes), np.asarray(state.weights)[nodes].astype(float)
     scores = as_matrix(columns, space.rows) @ weights + float(state.intercept)
-    reached = Solution(columns, Point(weights, float(state.intercept), scores), steps, np.nan)
-    return working_set.solve(space, problem, loss, reached, max_steps=0)._replace(steps=steps)
+    reached = Solution(columns, Point(weights, float(state.intercept), scores), 0, np.nan)
+    return working_set.solve(space, problem, loss, reached, max_steps=0)
 
 
 def _worst_violator(
     table: scan.Table, problem: Problem, state: State, residuals: jax.Array
 ) -> Pick:
     """Reads the nodes in blocks, until those left are too rare to beat the best so far."""
-    values, unit = scan.quantize(table, residuals)
-    prefix = scan.prefix_sums(table.events, values)
-    largest = abs(values).max() * unit
+    sums = scan.scan(table, residuals)
+    largest = abs(residuals * table.row_scales).max()
     nodes = len(table.begins)
     size = min(_BLOCK, nodes)
 
@@ -112,7 +122,7 @@ def _worst_violator(
             lax.dynamic_slice_in_dim(array, first, size)
             for array in (table.begins, table.ends, table.scales, state.weights)
         )
-        gradients = scan.range_sums(prefix, begins, ends) * unit * scales
+        gradients = sums(begins, ends) * scales
         violated = violations(gradients, weights, problem.l1, problem.l2)
         node = jnp.where(violated.max() > best.violation, first + violated.argmax(), best.node)
         return first + size, Pick(
@@ -124,7 +134,7 @@ def _worst_violator(
         could_win = table.reaches[first] * largest - problem.l1 > best.violation
         return (first < nodes) & (could_win | (first < state.frontier))
 
-    return lax.while_loop(promising, read_block, (jnp.int32(0), Pick(jnp.int32(0), 0 * unit)))[1]
+    return lax.while_loop(promising, read_block, (jnp.int32(0), Pick(jnp.int32(0), 0 * largest)))[1]
 
 
 def _column(table: scan.Table, node: jax.Array) -> jax.Array:
@@ -159,7 +169,7 @@ def _line_search(
     l1, l2 = (problem.l1, problem.l2) if penalised else (0.0, 0.0)
     stride = 1 / jnp.maximum(abs(direction).max(), 1e-30)
 
-    def improve(carry: tuple[jax.Array, ...]) -> tuple[jax.Array, ...]:
+    def improve(carry: Any) -> Any:
         tries, weight, low, high, _ = carry
         residuals, curvatures = derivatives(problem, loss, scores + (weight - start) * direction)
         gradient = jnp.sum(residuals * direction)

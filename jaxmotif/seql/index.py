@@ -48,41 +48,52 @@ def join_hash(high: np.ndarray, low: np.ndarray) -> np.ndarray:
 
 def build(text: SearchText, features: Features, limits: Limits) -> Index:
     """Indexes every substring of the text within the limits."""
-    rows = len(text.corpus.lengths)
-    capacity = row_capacity(rows)
+    lengths = text.corpus.lengths
+    capacity = row_capacity(len(lengths))
     with on_host():
         events, nodes, support = _tree(text, limits, capacity, counts=features.counts)
-        hashes = join_hash(*(_sums(events, nodes, half) for half in row_hashes(rows)))
+        hashes = join_hash(*(_sums(events, nodes, half) for half in row_hashes(len(lengths))))
     masses = nodes.ends - nodes.begins if features.counts else support
+    scales = features.column_scales(support, len(lengths)).astype(np.float32, copy=False)
     kept = _shortest_of_each_column(hashes, nodes, support >= limits.min_support)
-    scales = features.column_scales(support[kept], rows).astype(np.float32)
-    sums = masses[kept] * scales
+    sums = np.multiply(masses, scales, dtype=np.float32)
     # Sorting by the sum's exponent alone is a radix sort, and leaves the scan's reads in order.
-    order = np.argsort(-np.frexp(sums)[1].astype(np.int8), kind="stable")
-    kept, size = kept[order], bucket(len(kept))
-    row_limits = (1 + features.both_strands) * text.corpus.lengths if features.counts else 1
+    kept = kept[np.argsort(-np.frexp(sums[kept])[1].astype(np.int8), kind="stable")]
+    size = bucket(len(kept))
+    # One array at a time, so that each original is freed before the next copy is made.
+    del support
+    sums = pad(np.maximum.accumulate(sums[kept[::-1]])[::-1], size)
+    scales = pad(scales[kept], size)
+    masses = masses[kept]
+    hashes = hashes[kept]
+    for name in nodes._fields:
+        nodes = nodes._replace(**{name: getattr(nodes, name)[kept]})
+    row_limits = pad((1 + features.both_strands) * lengths, capacity, np.float32)
     table = scan.Table(
         events,
-        pad(nodes.begins[kept], size),
-        pad(nodes.ends[kept], size),
-        pad(scales[order], size),
-        pad(np.maximum.accumulate(sums[order][::-1])[::-1], size, np.float32),
-        pad(features.row_scales(text.corpus.lengths), capacity),
-        pad(np.broadcast_to(row_limits, rows), capacity, np.float32),
+        pad(nodes.begins, size),
+        pad(nodes.ends, size),
+        scales,
+        sums,
+        pad(features.row_scales(lengths), capacity),
+        row_limits if features.counts else None,
     )
-    return Index(table, nodes.starts[kept], nodes.lengths[kept], masses[kept], hashes[kept])
+    return Index(table, nodes.starts, nodes.lengths, masses, hashes)
 
 
 def column(table: scan.Table, node: int, rows: int) -> tuple[np.ndarray, np.ndarray]:
     """The rows that hold a node, and how often it counts each."""
     events = table.events[table.begins[node] : table.ends[node]]
-    if len(events) < rows // 8:
-        held, group = np.unique(events >> 1, return_inverse=True)
-        return held, np.bincount(group, 1 - 2 * (events & 1))
-    tallies = np.bincount(events, minlength=2 * rows)
-    counts = tallies[::2] - tallies[1::2]
-    held = np.flatnonzero(counts > 0)
-    return held, counts[held]
+    if len(events) > rows // 4:
+        tallies = np.bincount(events, minlength=2 * rows)
+        counts = tallies[::2] - tallies[1::2]
+        held = np.flatnonzero(counts > 0)
+        return held, counts[held]
+    # Sorted, each row's additions come right before its removals.
+    events = np.sort(events)
+    owners = events >> 1
+    firsts = np.concatenate([[0], (owners[1:] != owners[:-1]).nonzero()[0] + 1])
+    return owners[firsts], np.add.reduceat(1 - 2 * (events & 1), firsts)
 
 
 def _tree(
@@ -91,34 +102,34 @@ def _tree(
     """The events, the nodes as ranges of them, and each node's support."""
     starts, rooms, rows, depths = suffixes.sort(text, limits.max_length)
     count = len(starts)
-    rooms = rooms if limits.min_support == 1 else None
     left, right = suffixes.intervals(depths, count)
-    nodes = _nodes(starts, rooms, depths, np.asarray(left), np.asarray(right), limits.min_length)
+    nodes = _nodes(starts, rooms, depths, np.asarray(left), np.asarray(right), limits)
     del starts, rooms, depths, left  # The next step is the peak of memory.
     events, places = suffixes.presence_events(rows, right, count, row_capacity=capacity)
     del right
     events, places = np.asarray(events), np.asarray(places)
-    presence = nodes._replace(begins=places[nodes.begins], ends=places[nodes.ends - 1] + 1)
-    del places
-    support = _sums(events, presence, np.ones(capacity, np.int32))
-    return (pad(2 * rows, len(rows)), nodes, support) if counts else (events, presence, support)
+    counted = (pad(2 * rows, len(rows)), nodes) if counts else None
+    nodes = nodes._replace(begins=places[nodes.begins], ends=places[nodes.ends - 1] + 1)
+    del places, rows
+    support = _sums(events, nodes, np.ones(capacity, np.int32))
+    return *(counted or (events, nodes)), support
 
 
 def _nodes(
     starts: np.ndarray,
-    rooms: np.ndarray | None,
+    rooms: np.ndarray,
     depths: np.ndarray,
     left: np.ndarray,
     right: np.ndarray,
-    min_length: int,
+    limits: Limits,
 ) -> _Nodes:
-    """The intervals of suffixes that share a substring; with `rooms`, single suffixes too."""
-    count = len(starts)
+    """The intervals of suffixes that share a substring; single suffixes too, if one will do."""
+    count, min_length = len(starts), limits.min_length
     own = depths[:count]
     # An interval has a boundary between each two children. The last one stands for it.
     lasts = np.flatnonzero((own >= min_length) & (depths[right[:count]] < own))
     begins, ends = left[lasts], right[lasts]
-    if rooms is not None:
+    if limits.min_support == 1:
         unshared = np.maximum(np.maximum(own, depths[1 : count + 1]) + 1, min_length)
         leaves = np.flatnonzero(rooms >= unshared).astype(np.int32)
         begins, ends = np.append(begins, leaves), np.append(ends, leaves + 1)

@@ -7,11 +7,14 @@ tests/test_kernels.py checks the compiled code for both.
 """
 
 import contextlib
+from collections.abc import Callable
 
 import jax
 import numpy as np
 from jax import lax
 from jax.typing import ArrayLike
+
+_UNROLL = 8
 
 
 def get(array: jax.Array, index: ArrayLike) -> jax.Array:
@@ -20,6 +23,24 @@ def get(array: jax.Array, index: ArrayLike) -> jax.Array:
 
 def put(array: jax.Array, index: ArrayLike, value: ArrayLike) -> jax.Array:
     return lax.dynamic_update_index_in_dim(array, value, index, 0, allow_negative_indices=False)
+
+
+def unrolled(
+    begin: jax.Array,
+    end: jax.Array,
+    body: Callable[[jax.Array, jax.Array], jax.Array],
+    carry: jax.Array,
+) -> jax.Array:
+    """`lax.fori_loop` for a tiny body, whose time would go to the loop's own state in memory."""
+
+    def block(state: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        first, carry = state
+        for offset in range(_UNROLL):
+            carry = body(first + offset, carry)
+        return first + _UNROLL, carry
+
+    rest, carry = lax.while_loop(lambda state: state[0] <= end - _UNROLL, block, (begin, carry))
+    return lax.fori_loop(rest, end, body, carry)
 
 
 def on_host() -> contextlib.AbstractContextManager:

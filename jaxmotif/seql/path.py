@@ -12,10 +12,10 @@ from jaxmotif.seql.objective import Problem, derivatives
 from jaxmotif.seql.solution import Solution
 from jaxmotif.seql.space import Space
 
-_SHRINK = 0.5
-_MAX_PENALTIES = 20
-_TOLERANCE = 0.2  # Held-out scores settle long before the weights do.
-_WORTHWHILE = 0.01  # of the loss explained so far
+_MAX_STOPS = 24
+_NO_SIGNAL, _WEAK_SIGNAL = 0.02, 0.25  # shares of the loss explained
+_WORTH_MORE_PATTERNS = 0.1  # of the loss explained
+_WORTHWHILE = 0.01  # of the loss explained so far, or of what is left if that is less
 
 
 class Task(NamedTuple):
@@ -33,8 +33,14 @@ class Stop(NamedTuple):
     """One penalty on the path."""
 
     penalty: float
+    l1_ratio: float
     held_out_loss: float  # the weighted mean
     patterns: float  # the mean number over the tasks
+
+
+class _Visit(NamedTuple):
+    stop: Stop
+    solutions: list[Solution]
 
 
 def tasks(targets: np.ndarray, weights: np.ndarray, held_out: np.ndarray) -> list[Task]:
@@ -50,50 +56,70 @@ def search(
     loss: Loss,
     *,
     l1_ratio: float,
+    vary_ratio: bool,
     pool: Executor,
     on_stop: Callable[[Stop], None],
 ) -> tuple[Stop, list[Solution]]:
-    """Halves the penalty while that pays. Returns the best stop and each task's solution there."""
+    """Halves the penalty while that pays. Returns the best stop and each task's solution there.
+
+    A weak signal tends to be spread over many patterns. With `vary_ratio`, the path then goes on
+    from its best stop by quartering the L1 part alone.
+    """
 
     def begin(task: Task) -> tuple[Solution, float]:
         empty = solution.constant(task.problem(1, l1_ratio), loss)
         residuals, _ = derivatives(task.problem(1, l1_ratio), loss, empty.point.scores)
         return empty, space.strongest(residuals, above=0, count=1).bounds.max(initial=1e-12)
 
-    def advance(task: Task, start: Solution) -> Solution:
-        problem = task.problem(penalty, l1_ratio)
-        return working_set.solve(space, problem, loss, start, tolerance=_TOLERANCE)
-
-    solutions, gradients = map(list, zip(*pool.map(begin, all_tasks), strict=True))
-    penalty = float(max(gradients)) / l1_ratio
-    stops = [_judge(penalty, all_tasks, solutions, loss)]
-    best = stops[0], solutions
-    on_stop(stops[0])
-    while len(stops) < _MAX_PENALTIES and not _has_levelled(stops):
-        penalty *= _SHRINK
-        solutions = list(pool.map(advance, all_tasks, solutions))
-        stops.append(_judge(penalty, all_tasks, solutions, loss))
+    def visit(penalty: float, ratio: float, solutions: list[Solution]) -> _Visit:
+        if stops:
+            problems = [task.problem(penalty, ratio) for task in all_tasks]
+            solutions = list(pool.map(approach, problems, solutions))
+        patterns = float(np.mean([np.count_nonzero(s.point.weights) for s in solutions]))
+        stops.append(Stop(penalty, ratio, _held_out_loss(all_tasks, solutions, loss), patterns))
         on_stop(stops[-1])
-        if stops[-1].held_out_loss < best[0].held_out_loss:
-            best = stops[-1], solutions
+        return _Visit(stops[-1], solutions)
+
+    def approach(problem: Problem, start: Solution) -> Solution:
+        return working_set.approach(space, problem, loss, start)
+
+    stops: list[Stop] = []
+    empties, gradients = zip(*pool.map(begin, all_tasks), strict=True)
+    best = last = visit(float(max(gradients)) / l1_ratio, l1_ratio, list(empties))
+    while len(stops) < _MAX_STOPS and not _has_levelled(stops):
+        last = visit(last.stop.penalty / 2, l1_ratio, last.solutions)
+        best = min(best, last, key=lambda visited: visited.stop.held_out_loss)
+    explained = 1 - best.stop.held_out_loss / max(stops[0].held_out_loss, 1e-300)
+    while vary_ratio and _NO_SIGNAL < explained < _WEAK_SIGNAL and len(stops) < _MAX_STOPS:
+        l1, l2 = best.stop.penalty * np.array([best.stop.l1_ratio / 4, 1 - best.stop.l1_ratio])
+        # So many patterns may enter that one round would not find them all.
+        problems = [task.problem(l1 + l2, l1 / (l1 + l2)) for task in all_tasks]
+        halfway = list(pool.map(approach, problems, best.solutions))
+        last = visit(float(l1 + l2), float(l1 / (l1 + l2)), halfway)
+        gain = (best.stop.held_out_loss - last.stop.held_out_loss) / stops[0].held_out_loss
+        if gain < _WORTH_MORE_PATTERNS * explained:
+            break
+        best = last
     return best
 
 
-def _judge(
-    penalty: float, all_tasks: Sequence[Task], solutions: Sequence[Solution], loss: Loss
-) -> Stop:
+def _held_out_loss(all_tasks: Sequence[Task], solutions: Sequence[Solution], loss: Loss) -> float:
     total = sum(
         task.held_out_weights @ loss.value(task.targets, solved.point.scores)
         for task, solved in zip(all_tasks, solutions, strict=True)
     )
-    weight = sum(task.held_out_weights.sum() for task in all_tasks)
-    patterns = np.mean([np.count_nonzero(solved.point.weights) for solved in solutions])
-    return Stop(penalty, float(total / weight), float(patterns))
+    return float(total / sum(task.held_out_weights.sum() for task in all_tasks))
 
 
 def _has_levelled(stops: Sequence[Stop]) -> bool:
-    """Whether the last halving gained next to nothing. The first few always get their chance."""
+    """Whether the last halving gained next to nothing, or the next one is heading that way.
+
+    Each halving costs more than all before it, so the one past the best is worth sparing.
+    """
     if len(stops) < 4:
         return False
-    first, before, last = (stops[at].held_out_loss for at in (0, -2, -1))
-    return before - last <= _WORTHWHILE * max(first - last, 0)
+    losses = np.array([stop.held_out_loss for stop in stops])
+    before, last = -np.diff(losses[-3:])
+    explained = max(losses[0] - losses[-1], 0)
+    little = _WORTHWHILE * np.clip(losses[-1], explained / 5, explained)
+    return bool(last <= little or (last <= 4 * little and 2 * last - before <= little))

@@ -1,6 +1,7 @@
 """The gradient scan: the sum of the residuals over every substring's rows, in one pass."""
 
 import functools
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
@@ -23,18 +24,18 @@ class Table(NamedTuple):
     scales: Array  # [nodes]
     reaches: Array  # [nodes] no column from this node on sums to more, row scales aside
     row_scales: Array  # [rows]
-    row_limits: Array  # [rows] the most often that a node can count the row
+    row_limits: Array | None  # [rows] the most often that a node counts the row; None for once
 
 
-def quantize(table: Table, residuals: Array) -> tuple[Array, Array]:
-    """Residuals [rows] as int32 multiples of a unit, so small that no node's sum overflows.
+def quantize(table: Table, values: Array) -> tuple[Array, Array]:
+    """Values [rows] as int32 multiples of a unit, so small that no node's sum overflows.
 
     Prefix sums of integers may wrap, yet their differences are exact and the same on any device.
     A node's sum errs by at most half a unit for each row that it counts.
     """
-    xp = residuals.__array_namespace__()
-    values = residuals * table.row_scales
-    unit = xp.maximum(xp.sum(abs(values) * table.row_limits) / 2**30, 1e-30)
+    xp = values.__array_namespace__()
+    loads = abs(values) if table.row_limits is None else abs(values) * table.row_limits
+    unit = xp.maximum(loads.sum() / 2**30, 1e-30)
     return xp.round(values / unit).astype(xp.int32), unit
 
 
@@ -65,12 +66,25 @@ def node_sums(
     return range_sums(prefix_sums(events, values), begins[:nodes], ends[:nodes])
 
 
+def scan(table: Table, residuals: jax.Array) -> Callable[[jax.Array, jax.Array], jax.Array]:
+    """Passes over the events. Returns a function from ranges of them to Σᵢ xᵢ·rᵢ, unscaled.
+
+    Counts make the unit coarse, so they get a second pass over what rounding left.
+    """
+    values, passes = residuals * table.row_scales, []
+    for _ in range(1 if table.row_limits is None else 2):
+        whole, unit = quantize(table, values)
+        passes.append((prefix_sums(table.events, whole), unit))
+        values -= whole * unit
+    return lambda begins, ends: jnp.asarray(
+        sum(range_sums(prefix, begins, ends) * unit for prefix, unit in passes)
+    )
+
+
 @jax.jit
 def gradients(table: Table, residuals: jax.Array) -> jax.Array:
     """[nodes] gⱼ = Σᵢ xᵢⱼ·rᵢ for residuals [rows]."""
-    values, unit = quantize(table, residuals)
-    sums = range_sums(prefix_sums(table.events, values), table.begins, table.ends)
-    return sums * unit * table.scales
+    return scan(table, residuals)(table.begins, table.ends) * table.scales
 
 
 def _take(array: jax.Array, indices: jax.Array) -> jax.Array:

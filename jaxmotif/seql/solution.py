@@ -22,5 +22,5 @@ def constant(problem: Problem, loss: Loss) -> Solution:
     rows = len(problem.targets)
     start = Point(np.zeros(0), 0.0, np.zeros(rows))
     tolerance = 1e-9 * problem.row_weights @ abs(problem.targets)
-    point, _ = minimize(as_matrix([], rows), problem, loss, start, tolerance=tolerance)
+    point = minimize(as_matrix([], rows), problem, loss, start, tolerance=tolerance)
     return Solution([], point, 0, np.nan)

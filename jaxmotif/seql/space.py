@@ -21,7 +21,8 @@ class Column(NamedTuple):
     """A feature: a pattern and its values in the rows that hold it."""
 
     hash: int
-    pattern: Pattern
+    start: int  # where its pattern occurs in the text
+    length: int
     rows: np.ndarray
     values: np.ndarray
     scale: float  # the part of the values that a model keeps in the weight
@@ -58,6 +59,7 @@ class Space:
         self._text = lay_out(corpus, both_strands=features.both_strands, positions=positions)
         self.index = index.build(self._text, features, limits)
         self.table: scan.Table = jax.device_put(self.index.table)
+        self._slack = np.multiply(self.index.masses, 0.5, dtype=np.float32)
         self._columns: dict[int, Column] = {}
 
     def strongest(
@@ -65,27 +67,36 @@ class Space:
     ) -> Candidates:
         """Up to `count` patterns, not yet known, whose |gradient| may be above a threshold."""
         table = self.index.table
-        values, unit = scan.quantize(table, pad(residuals, len(table.row_scales)))
+        values, unit = scan.quantize(
+            table, pad(residuals, len(table.row_scales)) * table.row_scales
+        )
         largest = (np.abs(values).max() + 0.5) * unit
         live = _count_above(table.reaches, above / largest * (1 - 1e-6))
         size = min(coarse_bucket(live, 1 << 18), len(table.begins))
         sums = scan.node_sums(*self.table[:3], values, nodes=size)
-        bounds = np.abs(np.asarray(sums)[:live]) + 0.5 * self.index.masses[:live]
-        bounds *= table.scales[:live]
-        nodes = np.flatnonzero(bounds > above / unit)
-        found = Candidates(bounds[nodes] * unit, self.index.hashes[nodes], nodes)
+        # A float32 pass over all nodes, with room for its own error, then an exact one over few.
+        sums, masses = np.asarray(sums)[:live], self.index.masses[:live]
+        rough = np.abs(sums, dtype=np.float32)
+        rough += self._slack[:live]
+        rough *= table.scales[:live]
+        nodes = np.flatnonzero(rough > np.float32(above / unit * (1 - 1e-6)))
+        bounds = (np.abs(sums[nodes]) + 0.5 * masses[nodes]) * table.scales[nodes] * unit
+        found = Candidates(bounds, self.index.hashes[nodes], nodes)
         return _best(found, count, np.array([column.hash for column in known], np.uint64))
 
     def columns(self, nodes: np.ndarray) -> list[Column]:
         return [self._columns.get(node) or self._fetch(node) for node in nodes.tolist()]
 
+    def pattern(self, column: Column) -> Pattern:
+        return self._text.pattern(column.start, column.length)
+
     def _fetch(self, node: int) -> Column:
-        table = self.index.table
+        nodes, table = self.index, self.index.table
         rows, counts = index.column(table, node, self.rows)
         scale = float(self._features.column_scales(np.array(len(rows)), self.rows))
-        pattern = self._text.pattern(int(self.index.starts[node]), int(self.index.lengths[node]))
-        values = counts * table.row_scales[rows] * scale
-        column = Column(int(self.index.hashes[node]), pattern, rows.astype(np.int32), values, scale)
+        values = counts * table.row_scales.take(rows) * scale
+        place = int(nodes.starts[node]), int(nodes.lengths[node])
+        column = Column(int(nodes.hashes[node]), *place, rows.astype(np.int32), values, scale)
         return self._columns.setdefault(node, column)
 
 

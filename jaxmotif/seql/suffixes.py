@@ -5,7 +5,7 @@ common prefix. The kernels are scalar loops whose cost doesn't depend on how dee
 """
 
 import functools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -16,7 +16,7 @@ from jax import lax
 from jaxmotif.seql.loops import bucket, get, pad, put
 from jaxmotif.seql.text import SearchText
 
-_Carry = tuple[jax.Array, ...]
+_Carry = Any  # a tuple of arrays
 
 
 class Suffixes(NamedTuple):
@@ -77,7 +77,7 @@ def presence_events(
     """
     shallowest, removals = _shallowest_boundaries(rows, right, count, row_capacity)
 
-    def reserve(total: jax.Array, removed: jax.Array) -> _Carry:
+    def reserve(total: jax.Array, removed: jax.Array) -> tuple[jax.Array, jax.Array]:
         return total + removed + 1, total
 
     cursors = lax.scan(reserve, jnp.int32(0), removals)[1]

@@ -22,18 +22,14 @@ class SearchText(NamedTuple):
         sizes = np.diff(self.breaks, prepend=-1)
         return np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
 
-    def is_tied(self, starts: np.ndarray) -> np.ndarray:
-        """Whether the patterns that start here are tied to their position."""
-        return self.positions & (starts >= len(self.corpus.tokens))
-
     def pattern(self, start: int, length: int, wildcards: int = 0) -> Pattern:
         """The pattern found at `start`; bit k of `wildcards` makes its token k a wildcard."""
         tokens, position = self.tokens, None
-        if self.is_tied(np.array(start)):
+        if self.positions and start >= len(self.corpus.tokens):
             start -= len(self.corpus.tokens)
             row = np.searchsorted(self.corpus.starts, start, "right") - 1
             position = int(start - self.corpus.starts[row] + 1)
-        symbols = [self.corpus.symbols[token - 1] for token in tokens[start : start + length]]
+        symbols = [self.corpus.symbols[t - 1] for t in tokens[start : start + length].tolist()]
         return Pattern(
             tuple(None if wildcards >> k & 1 else symbol for k, symbol in enumerate(symbols)),
             position,

@@ -18,6 +18,7 @@ _MAX_THREADS = 8  # Each holds a scan's prefix sums.
 class Result(NamedTuple):
     solutions: list[Solution]  # one an output
     penalty: float
+    l1_ratio: float
     path: list[path.Stop]
     held_out_scores: np.ndarray  # [outputs, rows]; NaN where no fold held the row out
 
@@ -31,6 +32,7 @@ def train(
     loss: Loss,
     penalty: float | None,
     l1_ratio: float,
+    vary_ratio: bool,
     solver: str,
     max_steps: int | None,
     progress: Callable[[str], None],
@@ -43,7 +45,10 @@ def train(
 
     def on_stop(stop: path.Stop) -> None:
         stops.append(stop)
-        progress(f"C = {stop.penalty:.3g}: held-out loss {stop.held_out_loss:.4g}")
+        progress(
+            f"C = {stop.penalty:<9.4g} {stop.patterns:>7,.0f} patterns, "
+            f"held-out loss {stop.held_out_loss:.4g}"
+        )
 
     def solve(task: path.Task, warm: Solution | None = None) -> Solution:
         problem = task.problem(chosen, l1_ratio)
@@ -57,10 +62,17 @@ def train(
         judged: list[Solution] = []
         if penalty is None:
             best, judged = path.search(
-                space, folds, loss, l1_ratio=l1_ratio, pool=pool, on_stop=on_stop
+                space,
+                folds,
+                loss,
+                l1_ratio=l1_ratio,
+                vary_ratio=vary_ratio,
+                pool=pool,
+                on_stop=on_stop,
             )
+            l1_ratio = best.l1_ratio
         chosen = penalty or best.penalty
-        progress(f"fitting all rows at C = {chosen:.3g}")
+        progress(f"fitting all rows at C = {chosen:.4g}")
         if judged and solver == "working_set" and not limit:
             solutions = list(pool.map(solve, whole, judged))
         else:  # A solver that may stop short of the optimum is judged by where it stops.
@@ -72,4 +84,4 @@ def train(
     for number, fold in enumerate(judged):
         mask = held_out[number // len(targets)]
         scores[number % len(targets), mask] = fold.point.scores[mask]
-    return Result(solutions, chosen, stops, scores)
+    return Result(solutions, chosen, l1_ratio, stops, scores)

@@ -1,0 +1,66 @@
+"""The peers, called as black boxes. Their times leave out start-up and reading."""
+
+import time
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxmotif import Dataset, metrics
+from jaxmotif.data import labels
+
+
+class Outcome(NamedTuple):
+    seconds: float
+    score: float
+    patterns: int
+
+
+def cpp_seql(train: Dataset, test: Dataset) -> Outcome:
+    """The C++ SEQL core at its defaults: C = 1, α = 0.2, one strand. It has no `predict`."""
+    from mrseql.mrseql import PySEQL
+
+    sequences = [str(sequence).upper().encode() for sequence in train.sequences]
+    signs = [1 if label == labels.POSITIVE else -1 for label in train.labels]
+    begin = time.perf_counter()
+    patterns, weights = PySEQL().learn(sequences, signs)
+    seconds = time.perf_counter() - begin
+    tests = [str(sequence).upper().encode() for sequence in test.sequences]
+    scores = np.array([[pattern in text for pattern in patterns] for text in tests]) @ weights
+    auc = metrics.auc(np.array(test.labels) == labels.POSITIVE, scores)
+    return Outcome(seconds, auc, len(patterns))
+
+
+def scikit_learn(train: Dataset, test: Dataset, *, alphabet: str, measure: str) -> Outcome:
+    """Binary n-grams and an L1 model, three penalties tried on a held-out fifth, then a refit."""
+    from sklearn.feature_extraction.text import CountVectorizer
+    from sklearn.linear_model import Lasso, LogisticRegression
+    from sklearn.model_selection import GridSearchCV, ShuffleSplit
+    from sklearn.multiclass import OneVsRestClassifier
+
+    truth = labels.interpret(train.labels, loss=None, positive=None)
+    begin = time.perf_counter()
+    vectorizer = CountVectorizer(
+        analyzer="word" if alphabet == "words" else "char",
+        token_pattern=r"\S+" if alphabet == "words" else None,
+        ngram_range=(1, {"words": 3, "protein": 4}.get(alphabet, 8)),
+        binary=True,
+        min_df=2,
+    )
+    matrix = vectorizer.fit_transform(train.sequences).astype(float)
+    if truth.classes:
+        model = OneVsRestClassifier(LogisticRegression(solver="liblinear", l1_ratio=1))
+        large = sum(map(len, train.sequences)) > 1_500_000
+        grid = {"estimator__C": [0.03, 0.1, 0.3] if large else [0.03, 0.1, 0.3, 1, 3]}
+    else:
+        model = Lasso(tol=1e-3)
+        grid = {"alpha": truth.values.std() * np.array([3e-3, 1e-3, 3e-4])}
+    scoring = {"auc": "roc_auc", "accuracy": "accuracy", "pearson": "r2"}[measure]
+    split = ShuffleSplit(1, test_size=0.2, random_state=0)
+    with warnings.catch_warnings(action="ignore"):
+        best = GridSearchCV(model, grid, scoring=scoring, cv=split).fit(matrix, truth.values)
+    seconds = time.perf_counter() - begin
+    score = best.decision_function if truth.classes else best.predict
+    scores = score(vectorizer.transform(test.sequences)).reshape(len(test.sequences), -1)
+    measures = metrics.summarize(labels.match(test.labels, truth.classes), scores)
+    return Outcome(seconds, measures[measure], 0)

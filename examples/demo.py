@@ -1,0 +1,17 @@
+"""Plants a motif in random DNA and finds it again."""
+
+import numpy as np
+
+import jaxmotif
+
+rng = np.random.default_rng(0)
+motif = "".join(rng.choice(list("ACGT"), 8))
+sequences = ["".join(row) for row in rng.choice(list("ACGT"), (1000, 60))]
+labels = ["planted"] * 300 + ["background"] * 700
+for row, start in enumerate(rng.integers(0, 53, 300)):
+    sequences[row] = sequences[row][:start] + motif + sequences[row][start + 8 :]
+
+model = jaxmotif.fit(sequences, labels, strands="given")
+print(f"Planted motif:     {motif}")
+print(f"Strongest pattern: {model.patterns[0].pattern}")
+print(f"Held-out AUC:      {model.training['held_out']['auc']:.3f}")

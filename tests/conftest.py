@@ -1,0 +1,35 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from jaxmotif.cli.main import main
+
+
+def pytest_addoption(parser):
+    parser.addoption("--shared", default="", help="a folder with real data in data/ and inputs/")
+
+
+def pytest_configure(config):
+    """Subprocesses share one compilation cache, away from the user's own."""
+    os.environ["JAX_COMPILATION_CACHE_DIR"] = str(config.cache.mkdir("jax"))
+    os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
+
+
+@pytest.fixture
+def shared(request):
+    folder = Path(request.config.getoption("--shared"))
+    if not (folder / "inputs").is_dir():
+        pytest.skip("needs --shared=FOLDER")
+    return folder
+
+
+@pytest.fixture
+def command(capsys):
+    """Runs `jaxmotif ARGUMENTS`; gives the exit code, standard output and standard error."""
+
+    def run(*arguments):
+        code = main([str(argument) for argument in arguments])
+        return code, *capsys.readouterr()
+
+    return run

@@ -1,0 +1,120 @@
+"""The `jaxmotif` command."""
+
+import csv
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+import jaxmotif
+from benchmarks import datasets
+from jaxmotif.data import files
+from tests import generate
+
+SEQUENCES, LABELS = generate.planted(0)
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    records = [f">s{row}\n{sequence}\n" for row, sequence in enumerate(SEQUENCES)]
+    (tmp_path / "pos.fa").write_text("".join(records[:150]))
+    (tmp_path / "neg.fa").write_text("".join(records[150:]))
+    rows = "".join(f"{y},{s}\n" for s, y in zip(SEQUENCES, LABELS, strict=True))
+    (tmp_path / "table.csv").write_text("bound,probe\n" + rows)
+    return tmp_path
+
+
+def test_fit_predict_evaluate(folder, command):
+    code, out, err = command("fit", "--positives=pos.fa", "--negatives=neg.fa", "--out=run")
+    assert (code, out) == (0, "")
+    assert "300 sequences" in err and "alphabet dna" in err and "AUC" in err and "ATTACA" in err
+    head = (folder / "run/patterns.tsv").read_text().splitlines()[0]
+    assert head == "pattern\tweight\tsupport_negative\tsupport_positive"
+
+    rows = list(csv.DictReader(command("predict", "run", "pos.fa")[1].splitlines(), delimiter="\t"))
+    assert list(rows[0]) == ["id", "prediction", "score", "p_negative", "p_positive"]
+    assert [row["id"] for row in rows] == [f"s{row}" for row in range(150)]
+    scores = jaxmotif.load("run").decision_function(SEQUENCES[:150])
+    assert [float(row["score"]) for row in rows] == scores.tolist()
+    assert all(row["prediction"] == "positive" and float(row["p_positive"]) > 0.5 for row in rows)
+
+    measures = json.loads(command("evaluate", "run", "table.csv", "--json")[1])
+    assert measures["auc"] > 0.99 and sum(measures["confusion_matrix"][1]) == 150
+    assert "average precision" in command("evaluate", "run", "table.csv")[1]
+
+
+def test_flags_are_the_python_options(folder, command):
+    flags = ["-C", 4, "-a", 1, "-m", 5, "-l", 2, "-L", 4, "--positions", "false"]
+    assert command("fit", "table.csv", "--out=run", *flags)[0] == 0
+    options = {"penalty": 4, "l1_ratio": 1, "min_support": 5, "min_length": 2, "max_length": 4}
+    expected = jaxmotif.fit(SEQUENCES, LABELS, **options)
+    assert jaxmotif.load("run").patterns == expected.patterns
+    (folder / "new.csv").write_text(f"probe\n{SEQUENCES[0]}\n")
+    assert len(command("predict", "run", "new.csv")[1].splitlines()) == 2
+
+
+@pytest.mark.parametrize(
+    "arguments, message",
+    [
+        (["fit", "bad.csv", "--out=run"], "bad.csv, line 302: the label is missing"),
+        (["fit", "odd.csv", "--out=run"], "odd.csv, line 302: '!' is no symbol"),
+        (["fit", "absent.csv", "--out=run"], "absent.csv: No such file"),
+        (["fit", "pos.fa", "--out=run"], "--labels"),
+        (["fit", "table.csv", "--out=table.csv/run"], "can't write"),
+        (["fit", "table.csv", "--out=run", "--penalty=big"], "--penalty must be"),
+        (["fit", "table.csv", "--out=run", "--label_column=z"], "'bound', 'probe'"),
+        (["predict", "run", "pos.fa"], "model.json: No such file"),
+        (["predict", "run", "pos.fa", "--penalty=1"], "unrecognized"),
+    ],
+)
+def test_a_mistake_gets_a_short_message_and_no_output(folder, command, arguments, message):
+    good = (folder / "table.csv").read_text()
+    (folder / "bad.csv").write_text(good + ",ACGT\n")
+    (folder / "odd.csv").write_text(good + "1,AC!GT\n")
+    code, out, err = command(*arguments)
+    assert code != 0 and not out and message in err and len(err.splitlines()) <= 2
+    assert not (folder / "run").exists()
+
+
+def test_a_full_disk_leaves_the_earlier_model(folder, command, monkeypatch):
+    command("fit", "table.csv", "--out=run", "-C", 5)
+    before = {path: path.read_bytes() for path in (folder / "run").iterdir()}
+    writes = []
+
+    def fail_second(descriptor):
+        writes.append(descriptor)
+        if len(writes) == 2:
+            raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", fail_second)
+    code, _, err = command("fit", "table.csv", "--out=run", "-C", 50)
+    assert code == 1 and "No space left" in err
+    assert {path: path.read_bytes() for path in (folder / "run").iterdir()} == before
+
+
+def test_cells_are_never_formulas():
+    text = files.format_tsv([["=1+1", "@x", "-1", "+", "a\tb\n", -0.5]])
+    assert text == "'=1+1\t'@x\t-1\t+\ta\\tb\\n\t-0.5\n"
+
+
+def test_predict_reads_standard_input_and_needs_no_jax(folder, command):
+    command("fit", "table.csv", "--out=run", "-C", 5)
+    program = (
+        "import sys; from jaxmotif.cli.main import main; main(); assert 'jax' not in sys.modules"
+    )
+    arguments = [sys.executable, "-c", program, "predict", "run", "-"]
+    done = subprocess.run(arguments, input=">a\nGATTACAG\n", text=True, capture_output=True)
+    assert done.returncode == 0 and done.stdout.splitlines()[1].startswith("a\t1\t")
+
+
+@pytest.mark.parametrize(
+    "name, least", [("dna-ctcf", 0.92), ("splice", 0.72), ("reg-peptide-rt", 0.92)]
+)
+def test_real_data(shared, tmp_path, command, name, least):
+    data = shared / "data" / name
+    assert command("fit", *datasets.flags(data, "train"), f"--out={tmp_path}")[0] == 0
+    _, out, _ = command("evaluate", tmp_path, *datasets.flags(data, "test"), "--json")
+    assert json.loads(out)[datasets.MEASURES[name]] > least

@@ -1,0 +1,35 @@
+"""The scalar loops must compile to native loops that copy no array."""
+
+import re
+
+import numpy as np
+import pytest
+
+from jaxmotif.seql import descent, scan, suffixes
+from jaxmotif.seql.loops import on_host
+
+INTS, FLOATS, ONE = np.zeros(8192, np.int32), np.zeros(8192, np.float32), np.float32(1)
+
+
+def lower_descent(values):
+    model = descent.Quadratic(INTS, values, INTS, *[FLOATS] * 5, ONE, ONE)
+    return descent.coordinate_descent.lower(model, FLOATS, INTS, 5, ONE)
+
+
+SCALAR_LOOPS = {
+    "intervals": lambda: suffixes.intervals.lower(INTS, 5),
+    "events": lambda: suffixes.presence_events.lower(INTS, INTS, 5, row_capacity=1024),
+    "scan": lambda: scan.node_sums.lower(INTS, INTS, INTS, INTS, nodes=4096),
+    "descent": lambda: lower_descent(FLOATS),
+    "binary descent": lambda: lower_descent(None),
+}
+
+
+@pytest.mark.parametrize("name", SCALAR_LOOPS)
+def test_scalar_loops_are_native_and_copy_nothing(name):
+    with on_host():
+        computations = SCALAR_LOOPS[name]().compile().as_text().split("\n\n")
+    # A body that reduces whole arrays runs once a pass, and may as well copy them.
+    inner = "".join(text for text in computations if not re.search("^ENTRY|reduce", text))
+    assert not re.findall(r"\[\d{4,}\]\S* copy\(", inner)
+    assert any("xla_cpu_small_call" in text for text in computations)
