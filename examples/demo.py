@@ -1,8 +1,9 @@
-"""Plants a motif in random DNA and finds it again."""
+"""Plants a motif in random DNA and finds it again, then runs a quick Table 1."""
 
 import numpy as np
 
 import jaxmotif
+from jaxmotif.studies.bias_summaries import table1_text
 
 rng = np.random.default_rng(0)
 motif = "".join(rng.choice(list("ACGT"), 8))
@@ -15,3 +16,6 @@ model = jaxmotif.fit(sequences, labels, strands="given")
 print(f"Planted motif:     {motif}")
 print(f"Strongest pattern: {model.patterns[0].pattern}")
 print(f"Held-out AUC:      {model.training['held_out']['auc']:.3f}")
+
+print("\nEntropy of untrained networks' states, beside Bodén and Hawkins' Table 1:\n")
+print(table1_text(jaxmotif.bias_sweep(seeds=10)))

@@ -54,7 +54,7 @@ def fit(
         raise InputError(f"there are {len(given)} labels for {len(texts)} sequences")
     truth = labelling.interpret(given, loss=chosen.loss, positive=chosen.positive_class)
     weights = labelling.row_weights(truth, sample_weight, balanced=chosen.class_weight != "none")
-    alphabet = alphabets.detect(texts) if chosen.alphabet == "auto" else chosen.alphabet
+    alphabet = alphabets.choose(texts, chosen.alphabet)
     corpus = alphabets.encode(texts, alphabet)
     chosen = _resolve(dataclasses.replace(chosen, alphabet=alphabet), corpus, truth, weights)
     return _fit(corpus, truth, weights, chosen, progress)

@@ -11,7 +11,8 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    """Subprocesses share one compilation cache, away from the user's own."""
+    """Four CPU devices, and a compilation cache away from the user's own."""
+    os.environ["JAX_NUM_CPU_DEVICES"] = "4"
     os.environ["JAX_COMPILATION_CACHE_DIR"] = str(config.cache.mkdir("jax"))
     os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
 

@@ -71,6 +71,13 @@ def encode(sequences: Sequence[Text], alphabet: str) -> Corpus:
     return {"chars": _encode_chars, "words": _encode_words, "hex": _encode_hex}[alphabet](texts)
 
 
+def choose(sequences: Sequence[Text], alphabet: str) -> str:
+    """The alphabet named, or the detected one for `auto`."""
+    if alphabet not in ("auto", *ALPHABETS):
+        raise InputError(f"the alphabet must be auto or one of {', '.join(ALPHABETS)}")
+    return detect(sequences) if alphabet == "auto" else alphabet
+
+
 def detect(sequences: Sequence[Text]) -> str:
     """Guesses the alphabet from the starts of sequences spread over the whole list."""
     if any(isinstance(sequence, bytes) for sequence in sequences):

@@ -1,12 +1,12 @@
 """From a space of patterns and targets to solutions: choose the penalty, then fit all rows."""
 
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 
+from jaxmotif import runtime
 from jaxmotif.losses import Loss
 from jaxmotif.seql import greedy, path, solution, working_set
 from jaxmotif.seql.solution import Solution
@@ -57,7 +57,7 @@ def train(
         start = warm or solution.constant(problem, loss)
         return working_set.solve(space, problem, loss, start, **limit)
 
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS))
+    pool = ThreadPoolExecutor(min(runtime.cores(), _MAX_THREADS))
     try:
         judged: list[Solution] = []
         if penalty is None:

@@ -1,0 +1,1 @@
+"""One config a table or figure."""

@@ -1,0 +1,1 @@
+"""Experiments: one run of each, and its summaries."""

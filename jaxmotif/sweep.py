@@ -1,0 +1,128 @@
+"""One run to many: keys, batches, devices and resuming."""
+
+import collections
+import functools
+import hashlib
+import itertools
+import operator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import jax
+import numpy as np
+from jax import lax
+from jax.sharding import AxisType, PartitionSpec
+from tqdm import tqdm
+
+from jaxmotif import workdir as workdirs
+from jaxmotif.data.files import PathLike
+
+Job = TypeVar("Job")
+Row = Sequence[object]
+
+_CPU_BLOCK = 128  # jobs that a device gets at once
+_ACCELERATOR_BLOCK = 256
+
+
+class Study(NamedTuple, Generic[Job]):
+    """An experiment, told to the engine. A job is the runs that share their work."""
+
+    config: dict[str, Any]  # everything that decides the results
+    columns: Sequence[str]
+    jobs: Sequence[Job]
+    rows_per_job: int
+    shape: Callable[[Job], Hashable]  # what needs its own compilation
+    inputs: Callable[[Job], Any]  # on the host: the job's keys, settings and data, as arrays
+    run: Callable[[Any, Any], Any]  # pure: shape, inputs -> outputs
+    rows: Callable[[Job, Any], Iterable[Row]]  # on the host: the job and its outputs -> rows
+
+
+def key_data(*identity: object) -> np.ndarray:
+    """The data of a key that depends on the identity alone, never on a job's place in a sweep."""
+    return np.frombuffer(hashlib.blake2b(repr(identity).encode(), digest_size=8).digest(), "<u4")
+
+
+def key(data: jax.Array) -> jax.Array:
+    return jax.random.wrap_key_data(data, impl="threefry2x32")
+
+
+def run(
+    study: Study,
+    workdir: PathLike | None = None,
+    *,
+    batch_size: int | None = None,
+    devices: Sequence[Any] | None = None,
+) -> dict[str, np.ndarray]:
+    """Runs every job, and returns the results by column.
+
+    Args:
+      workdir: where runs.csv grows as jobs finish. A sweep that was stopped goes on from there.
+      batch_size: jobs that a device runs side by side under vmap. The default is 1 on a CPU,
+        where lanes would wait for the slowest loop, and a whole block elsewhere.
+      devices: all local ones by default.
+    """
+    by_shape = collections.defaultdict(list)
+    for job in study.jobs:
+        by_shape[study.shape(job)].append(job)
+    jobs = list(itertools.chain(*by_shape.values()))
+    with workdirs.open_log(workdir, study.config, study.columns, study.rows_per_job) as log:
+        done, total = log.rows // study.rows_per_job, len(jobs) * study.rows_per_job
+        with tqdm(total=total, initial=log.rows, unit=" runs", mininterval=1) as progress:
+            for shape, same in itertools.groupby(jobs[done:], study.shape):
+                for rows in _blocks(study, shape, list(same), batch_size, devices):
+                    log.append(rows)
+                    progress.update(len(rows))
+        return log.read()
+
+
+@functools.cache
+def spread(
+    function: Callable[[Any, Any], Any], shape: Hashable, batch_size: int, devices: tuple[Any, ...]
+) -> Callable[[Any], Any]:
+    """`function(shape, ·)` over the leading axis of its inputs, which the devices share evenly."""
+
+    def share(inputs: Any) -> Any:
+        one = functools.partial(function, shape)
+        return lax.map(one, inputs, batch_size=batch_size if batch_size > 1 else None)
+
+    mesh = jax.make_mesh((len(devices),), ("jobs",), (AxisType.Auto,), devices=devices)
+    spec = PartitionSpec("jobs")
+    return jax.jit(jax.shard_map(share, mesh=mesh, in_specs=spec, out_specs=spec, check_vma=False))
+
+
+def _blocks(
+    study: Study,
+    shape: Hashable,
+    jobs: Sequence[Any],
+    batch_size: int | None,
+    devices: Sequence[Any] | None,
+) -> Iterator[list[Row]]:
+    """Yields the rows of each block of jobs, while the devices are at work on the next."""
+    devices = tuple(devices or jax.local_devices())
+    on_cpu = devices[0].platform == "cpu"
+    each = min(_CPU_BLOCK if on_cpu else _ACCELERATOR_BLOCK, -(-len(jobs) // len(devices)))
+    batch_size = batch_size or (1 if on_cpu else each)
+    each = -(-each // batch_size) * batch_size
+    kernel, size = spread(study.run, shape, batch_size, devices), each * len(devices)
+    # Neighbouring jobs cost about the same, so they are dealt to the devices in turn.
+    dealt = np.arange(size).reshape(each, len(devices)).T.ravel()
+
+    def launch(block: Sequence[Any]) -> Any:
+        inputs = [study.inputs(job) for job in block]
+        chosen = [inputs[number % len(inputs)] for number in dealt]
+        return kernel(jax.tree.map(lambda *leaves: np.stack(leaves), *chosen))
+
+    def collect(block: Sequence[Any], outputs: Any) -> list[Row]:
+        arrays = jax.device_get(outputs)
+        results = (jax.tree.map(operator.itemgetter(at), arrays) for at in np.argsort(dealt))
+        return [row for pair in zip(block, results, strict=False) for row in study.rows(*pair)]
+
+    pending = None
+    for first in range(0, len(jobs), size):
+        block = jobs[first : first + size]
+        launched = block, launch(block)
+        if pending:
+            yield collect(*pending)
+        pending = launched
+    if pending:
+        yield collect(*pending)

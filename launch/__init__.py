@@ -1,0 +1,1 @@
+"""Launchers: flags and a config to a study and its workdir."""

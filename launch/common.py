@@ -1,0 +1,44 @@
+"""What every launcher does: set up the process, parse the flags, and report mistakes briefly."""
+
+import sys
+from collections.abc import Callable, Sequence
+
+from absl import app, flags, logging
+from ml_collections import config_flags
+
+from jaxmotif import InputError, runtime
+
+_CONFIG = config_flags.DEFINE_config_file("config", None, "A file in configs/.")
+_WORKDIR = flags.DEFINE_string("workdir", None, "Gets the results; a stopped sweep goes on there.")
+_BATCH_SIZE = flags.DEFINE_integer(
+    "batch_size", None, "Jobs under one vmap; by default chosen for the device.", lower_bound=1
+)
+flags.mark_flags_as_required(["config", "workdir"])
+
+
+def launch(load_sweep: Callable[[], Callable[..., object]]) -> None:
+    """Runs `load_sweep()(workdir, **config)`. JAX must not be imported before this call."""
+
+    def main(_: Sequence[str]) -> None:
+        logging.set_verbosity(logging.WARNING)
+        runtime.use_compilation_cache()
+        runtime.use_all_cores()
+        try:
+            load_sweep()(_WORKDIR.value, batch_size=_BATCH_SIZE.value, **_CONFIG.value.to_dict())
+        except (InputError, OSError) as error:
+            sys.exit(str(error))
+        except KeyboardInterrupt:
+            sys.exit("interrupted; the same command goes on from here")
+        print(f"Wrote {_WORKDIR.value}", file=sys.stderr)
+
+    app.run(main, flags_parser=_parse)
+
+
+def _parse(argv: Sequence[str]) -> list[str]:
+    try:
+        left = app.parse_flags_with_usage(list(argv))
+    except (OSError, LookupError, AttributeError, TypeError, ValueError, SyntaxError) as error:
+        sys.exit(f"bad --config: {error}")  # ml_collections lets these through.
+    if left[1:]:
+        sys.exit(f"unexpected argument {left[1]!r}; flags take the form --name=value")
+    return left

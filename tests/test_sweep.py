@@ -1,0 +1,146 @@
+"""The sweep engine, through the bias study and its launcher."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import jax
+import numpy as np
+import pytest
+import scipy.stats
+
+import jaxmotif
+from jaxmotif import InputError, sweep
+from jaxmotif.studies import bias, bias_summaries, intervals
+from tests import generate
+
+ROOT = Path(__file__).parent.parent
+SMALL = {"alphabet_size": (2, 4), "length": (10, 20), "motif_fraction": 0.5, "seeds": 3}
+SMALL |= {"wildcard_fraction": 0.2, "motif_kind": bias.MOTIF_KINDS, "sequences": 100}
+
+
+def by_run(runs):
+    rows = zip(*(runs[name].tolist() for name in bias.COLUMNS[:-2]), strict=True)
+    return dict(zip(rows, runs["entropy"], strict=True))
+
+
+def test_results_ignore_batch_size_devices_and_the_rest_of_the_grid():
+    study = bias.study(bias.Config.of(SMALL))
+    expected = by_run(sweep.run(study))
+    assert len(expected) == 48 and len(set(expected.values())) > 30
+    assert by_run(sweep.run(study, devices=jax.devices()[:1])) == expected
+    assert by_run(sweep.run(study, batch_size=4)) == pytest.approx(expected, abs=2e-6)
+    other = SMALL | {"length": (20, 120), "hidden": (3, 5), "groups": (10, 12), "seeds": 2}
+    shared = {
+        run: bits for run, bits in by_run(jaxmotif.bias_sweep(**other)).items() if run in expected
+    }
+    assert len(shared) == 16
+    assert shared == pytest.approx({run: expected[run] for run in shared}, abs=2e-6)
+
+
+def test_any_prefix_of_the_log_resumes_to_the_same_file(tmp_path):
+    jaxmotif.bias_sweep(tmp_path, **SMALL)
+    path = tmp_path / "runs.csv"
+    whole = path.read_bytes()
+    assert whole.decode().splitlines()[0] == ",".join(bias.COLUMNS)
+    for size in (0, 20, whole.index(b"\n") + 1, 170, 200, 1500, len(whole) - 1, len(whole)):
+        path.write_bytes(whole[:size])
+        jaxmotif.bias_sweep(tmp_path, **SMALL)
+        assert path.read_bytes() == whole
+    with pytest.raises(InputError, match="another config, with seeds = 3, not 4"):
+        jaxmotif.bias_sweep(tmp_path, **SMALL | {"seeds": 4})
+    assert path.read_bytes() == whole
+
+
+def launch(workdir, *flags, devices=2):
+    command = [sys.executable, "-m", "launch.bias", "--config=configs/bias_table1.py", *flags]
+    environment = os.environ | {"JAX_NUM_CPU_DEVICES": str(devices)}
+    return subprocess.Popen(
+        [*command, f"--workdir={workdir}"],
+        cwd=ROOT,
+        env=environment,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+
+
+def test_a_killed_launcher_finishes_table_1(tmp_path):
+    path, flag = tmp_path / "killed/runs.csv", "--config.seeds=100"
+    with launch(path.parent, flag) as process:
+        while process.poll() is None and not (path.exists() and path.stat().st_size > 1000):
+            time.sleep(0.01)
+        process.send_signal(signal.SIGKILL)
+    assert 1 < len(path.read_bytes().splitlines()) < 7201
+    for workdir, devices in [(path.parent, 3), (tmp_path / "whole", 2)]:
+        with launch(workdir, flag, devices=devices) as process:
+            assert process.communicate()[1].endswith(f"Wrote {workdir}\n")
+    assert path.read_bytes() == (tmp_path / "whole/runs.csv").read_bytes()
+    words = (path.parent / "table1.md").read_text().split("Mean absolute error:")[1].split()
+    assert float(words[0]) <= 0.03 and float(words[2]) <= 0.07
+
+
+@pytest.mark.parametrize(
+    "flag, field", [("--config.seeds=0", "seeds"), ("--config.sedes=3", "sedes")]
+)
+def test_the_launcher_names_a_bad_field(tmp_path, flag, field):
+    with launch(tmp_path / "run", flag) as process:
+        message = process.communicate()[1]
+    assert process.returncode and field in message and "Traceback" not in message
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"alphabet_size": (1,)},
+        {"length": ()},
+        {"groups": 200, "sequences": 100},
+        {"motif_kind": "shifting"},
+        {"motif_offset": 30},
+        {"colour": 1},
+        {"wildcard_fraction": 0.95, "motif_kind": "shift_invariant"},
+    ],
+)
+def test_a_bad_config_names_its_field(fields):
+    with pytest.raises(InputError, match=f"config.{next(iter(fields))}"):
+        jaxmotif.bias_sweep(**fields)
+
+
+def test_the_other_readings():
+    def recurrent(**reading):
+        runs = jaxmotif.bias_sweep(
+            alphabet_size=4, motif_fraction=0.2, network="recurrent", **reading
+        )
+        return runs["entropy"].mean()
+
+    usual = recurrent()
+    assert usual < 0.2 and recurrent(first_symbol_last=False) > 0.9
+    assert recurrent(first_symbol_last=False, motif_offset=40, size_weighted=True) < 0.5
+    assert recurrent(wildcard_first=True, motif_per_seed=False) != usual
+
+
+def test_summaries_draw_on_any_grid():
+    runs = jaxmotif.bias_sweep(**SMALL)
+    for name, summarize in bias_summaries.SUMMARIES.items():
+        files = summarize(runs)
+        assert files["summary.csv"].splitlines()[0].endswith("entropy,low,high")
+        assert name == "table1" or files[f"{name}.png"].startswith(b"\x89PNG")
+
+
+def test_intervals_are_students_over_seeds():
+    values = np.random.default_rng(0).random((2, 6, 3))
+    kinds, seeds, _ = np.indices(values.shape).reshape(3, -1)
+    found = intervals.estimate({"kind": kinds, "seed": seeds, "y": values.ravel()}, "y", ["kind"])
+    low, high = scipy.stats.ttest_1samp(values[1].mean(1), 0).confidence_interval()
+    assert found[(1,)] == pytest.approx(((low + high) / 2, (high - low) / 2))
+
+
+def test_entropy_of_a_users_sequences():
+    sequences, labels = generate.planted(0, at=0)
+    sequences = [sequence[: 20 + row % 20] for row, sequence in enumerate(sequences)]
+    found = jaxmotif.state_entropy(sequences, labels, seeds=4)
+    assert found.labels == 1 and found.recurrent.shape == (4,)
+    assert found.recurrent.mean() < 0.3 and found.feedforward.mean() > 0.7
