@@ -12,7 +12,7 @@ from benchmarks import timing
 from jaxmotif.data import alphabets
 from jaxmotif.features import Features
 from jaxmotif.model import Model, Term
-from jaxmotif.seql import index, text
+from jaxmotif.seql import candidates, index, text
 
 _BASES = np.frombuffer(b"ACGT", np.uint8)
 
@@ -41,7 +41,7 @@ def index_cost(kind: str, symbols: int) -> tuple[float, float]:
     def build(corpus: alphabets.Corpus) -> float:
         begin = time.perf_counter()
         searched = text.lay_out(corpus, both_strands=False, positions=False)
-        index.build(searched, Features(), index.Limits())
+        index.build(searched, Features(), candidates.Limits())
         return time.perf_counter() - begin
 
     build(alphabets.encode(["ACGT"], "dna"))  # Starts JAX and its compiler.

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from jaxmotif import metrics
-from jaxmotif.data import alphabets, folds, strands
+from jaxmotif.data import alphabets, folds, signals
 from jaxmotif.data import labels as labelling
 from jaxmotif.data.alphabets import Corpus, Text
 from jaxmotif.data.labels import Labels
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from jaxmotif.seql.space import Space
 
 _EVEN_RATIO_ROWS = 8000  # Held-out scores favour more L2 on fewer rows, and more L1 on more.
+_WILDCARD_COST = 15
 _MAX_SYMBOLS = 500_000_000  # Events are numbered in int32, up to four a symbol.
 
 _log = logging.getLogger(__name__)
@@ -69,9 +70,11 @@ def _resolve(options: Options, corpus: Corpus, truth: Labels, weights: np.ndarra
     if options.strands == "both" and options.alphabet != "dna":
         raise InputError(f"--strands=both needs DNA, and the alphabet is {options.alphabet}")
     both = options.strands == "both"
+    centred = truth.targets - np.average(truth.targets, 1, weights)[:, None]
+    if not options.positions and signals.is_positional(corpus, centred * weights):
+        _log.warning("the symbols at some positions predict the labels; try --positions")
     if options.strands == "auto" and options.alphabet == "dna" and not options.positions:
-        centred = truth.targets - np.average(truth.targets, 1, weights)[:, None]
-        both = strands.is_symmetric(np.random.default_rng(options.seed), corpus, centred * weights)
+        both = signals.is_symmetric(np.random.default_rng(options.seed), corpus, centred * weights)
     loss = options.loss or ("logistic" if truth.classes else "squared")
     return dataclasses.replace(options, strands="both" if both else "given", loss=loss)
 
@@ -96,15 +99,16 @@ def _fit(
 ) -> Model:
     progress(f"indexing {corpus.lengths.sum():,} symbols")
     # These import JAX, which takes a second that prediction and --help needn't wait.
-    from jaxmotif.seql import index, objective, space, training
+    from jaxmotif.seql import candidates, objective, space, training
 
     features = Features(options.strands == "both", options.features == "counts", options.rescale)
-    limits = index.Limits(options.min_support, options.min_length, options.max_length)
+    limits = candidates.Limits(*(getattr(options, name) for name in candidates.Limits._fields))
     penalty = None if options.penalty == "auto" else float(options.penalty)
     held_out: Sequence[np.ndarray] = ()
     if penalty is None:
         rng = np.random.default_rng(options.seed)
-        held_out = list(folds.held_out_masks(rng, corpus, truth, weights))
+        cost = _WILDCARD_COST if options.has_wildcards else 1
+        held_out = list(folds.held_out_masks(rng, corpus, truth, weights, cost=cost))
     offset = 0.0 if truth.classes else float(np.average(truth.values, weights=weights))
     patterns = space.Space(corpus, features, limits, positions=options.positions)
     result = training.train(

@@ -8,7 +8,7 @@ from jaxmotif.data import alphabets
 from jaxmotif.features import Features
 from jaxmotif.losses import LOSSES
 from jaxmotif.seql import greedy, scan
-from jaxmotif.seql.index import Limits
+from jaxmotif.seql.candidates import Limits
 from jaxmotif.seql.loops import pad
 from jaxmotif.seql.objective import Problem
 from jaxmotif.seql.space import Space, as_matrix
@@ -41,7 +41,7 @@ def name(space, column):
 
 
 def check_against_brute_force(space, expected, seed):
-    columns = space.columns(np.arange(len(space.index.starts)))
+    columns = space.node_columns(np.arange(len(space.index.starts)))
     names = [name(space, column) for column in columns]
     assert len(names) == len(expected) and set(names) == set(expected)
     matrix = np.array([expected[key] for key in names]).T
@@ -76,7 +76,7 @@ def test_wrapping_prefix_sums_stay_exact():
     sequences = ["ACGT" * 500, "ACGT" * 400 + "TT", "GGTT" * 300]
     space = make_space(sequences, features="counts", max_length=3)
     residuals = np.array([1e6, 1e6, 3.0])
-    matrix = as_matrix(space.columns(np.arange(len(space.index.starts))), 3)
+    matrix = as_matrix(space.node_columns(np.arange(len(space.index.starts))), 3)
     gradients = scan.gradients(space.table, pad(residuals, 1024, np.float32))
     np.testing.assert_allclose(gradients[: matrix.shape[1]], residuals @ matrix, rtol=1e-5)
 
@@ -88,7 +88,7 @@ def test_strongest_bounds_every_gradient_and_leaves_out_the_known():
         ::-1
     ]
     first = space.strongest(residuals, above=1.0, count=10)
-    rest = space.strongest(residuals, above=1.0, count=10**6, known=space.columns(first.nodes))
+    rest = space.strongest(residuals, above=1.0, count=10**6, known=space.columns(first))
     bounds = np.append(first.bounds, rest.bounds)
     assert (bounds >= truth[: len(bounds)]).all() and truth[len(bounds)] <= 1
     np.testing.assert_allclose(bounds, truth[: len(bounds)], atol=1e-5)
@@ -106,7 +106,7 @@ def test_each_greedy_pick_is_the_true_maximum(loss, rows, length):
     sequences = generate.awkward(3, rows, length)
     targets = np.random.default_rng(0).choice([-1.0, 1.0], rows)
     space, expected = make_space(sequences), oracle.distinct_features(sequences)
-    columns = space.columns(np.arange(len(space.index.starts)))
+    columns = space.node_columns(np.arange(len(space.index.starts)))
     matrix = np.array([expected[name(space, column)] for column in columns]).T
     problem, state = padded_problem(space, targets), greedy.init(space.table, 0.0)
     objectives = []

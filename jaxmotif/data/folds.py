@@ -23,9 +23,13 @@ def identical_groups(corpus: Corpus) -> np.ndarray:
 
 
 def held_out_masks(
-    rng: np.random.Generator, corpus: Corpus, labels: Labels, weights: np.ndarray
+    rng: np.random.Generator, corpus: Corpus, labels: Labels, weights: np.ndarray, *, cost: int = 1
 ) -> np.ndarray:
-    """[folds, rows]: one fifth of a large set, and up to all five fifths of a small one."""
+    """[folds, rows]: one fifth of a large set, and up to all five fifths of a small one.
+
+    Args:
+      cost: how many times dearer than usual a symbol is to search.
+    """
     groups = identical_groups(corpus)
     parts = _deal(rng, labels, groups, weights)
     masks = [parts == part for part in range(_PARTS)]
@@ -36,7 +40,7 @@ def held_out_masks(
     if labels.classes:
         turns = max(turns, _ENOUGH_OF_A_CLASS / np.bincount(labels.values).min())
     if len(groups) > _ENOUGH_HELD_OUT:
-        turns = min(turns, _AFFORDABLE / len(corpus.tokens))
+        turns = min(turns, _AFFORDABLE / (cost * len(corpus.tokens)))
     return np.array(masks[: math.ceil(_PARTS * turns)])
 
 

@@ -8,24 +8,25 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxmotif.losses import Loss
-from jaxmotif.seql import scan, working_set
+from jaxmotif.losses import Array, Loss
+from jaxmotif.seql import scan
 from jaxmotif.seql.descent import Point
 from jaxmotif.seql.loops import pad
 from jaxmotif.seql.objective import TOLERANCE, Problem, derivatives, newton_weight, violations
-from jaxmotif.seql.solution import Solution
+from jaxmotif.seql.solution import Solution, check
 from jaxmotif.seql.space import Space, as_matrix
 
 MAX_STEPS = 5000
 _BLOCK = 4096  # nodes or events read at a time, so that a step costs only what it needs
 _LINE_STEPS = 40
+_BURST = 100  # steps between checks, which renew the float32 scores and let Ctrl-C through
 
 
 class State(NamedTuple):
-    weights: jax.Array  # [nodes]
-    intercept: jax.Array
-    scores: jax.Array  # [rows]
-    frontier: jax.Array  # every weight from this node on is zero
+    weights: Array  # [nodes]
+    intercept: Array
+    scores: Array  # [rows]
+    frontier: Array  # every weight from this node on is zero
 
 
 class Pick(NamedTuple):
@@ -78,33 +79,35 @@ def run(
 def solve(
     space: Space, problem: Problem, loss: Loss, start: Solution, *, max_steps: int = MAX_STEPS
 ) -> Solution:
-    """Takes up to `max_steps` steps from the constant model `start`."""
+    """Takes up to `max_steps` steps from `start`, in short runs with an exact check between."""
     capacity = len(space.table.row_scales)
     padded = Problem(
         *(pad(array, capacity, np.float32) for array in problem[:2]),
         *np.array(problem[2:], np.float32),
     )
-    state, steps = init(space.table, start.point.intercept), 0
-    while True:  # Short runs let Ctrl-C through.
-        state, taken, left = run(space.table, padded, state, min(64, max_steps - steps), loss=loss)
-        steps += int(taken)
-        if left <= TOLERANCE / 2 * problem.l1 or steps == max_steps:
-            reached = _measure(space, problem, loss, state)
-            if reached.violation <= TOLERANCE * problem.l1 or steps == max_steps:
-                return reached._replace(steps=steps)
-            # The float32 scores have drifted from the weights.
-            state = state._replace(
-                scores=jnp.asarray(pad(reached.point.scores, capacity, np.float32))
-            )
-
-
-def _measure(space: Space, problem: Problem, loss: Loss, state: State) -> Solution:
-    """The state as a solution, with its scores and violation recomputed in float64."""
-    nodes = np.flatnonzero(state.weights)
-    columns, weights = space.columns(nodes), np.asarray(state.weights)[nodes].astype(float)
-    scores = as_matrix(columns, space.rows) @ weights + float(state.intercept)
-    reached = Solution(columns, Point(weights, float(state.intercept), scores), 0, np.nan)
-    return working_set.solve(space, problem, loss, reached, max_steps=0)
+    current = start._replace(steps=0)
+    while True:
+        current, found = check(space, problem, loss, current, count=1)
+        if current.violation <= TOLERANCE * problem.l1 or current.steps == max_steps:
+            return current
+        if space.is_indexed:
+            table, nodes, burst = space.table, [column.node for column in current.columns], _BURST
+        else:  # The best coordinate is one in use, or the one just found.
+            listed = current.columns + space.columns(found)
+            table, nodes, burst = space.table_of(listed), list(range(len(current.columns))), 1
+        weights = np.zeros(len(table.begins), np.float32)
+        weights[nodes] = current.point.weights
+        scores = pad(current.point.scores, capacity, np.float32)
+        frontier = np.int32(max(nodes, default=-1) + 1)
+        state = State(weights, np.float32(current.point.intercept), scores, frontier)
+        state, taken, _ = run(
+            table, padded, state, min(burst, max_steps - current.steps), loss=loss
+        )
+        used = np.flatnonzero(np.asarray(state.weights) != 0)
+        columns = space.node_columns(used) if space.is_indexed else [listed[j] for j in used]
+        beta, intercept = np.asarray(state.weights)[used].astype(float), float(state.intercept)
+        point = Point(beta, intercept, as_matrix(columns, space.rows) @ beta + intercept)
+        current = Solution(columns, point, current.steps + int(taken), np.nan)
 
 
 def _worst_violator(

@@ -6,14 +6,9 @@ import numpy as np
 
 from jaxmotif.features import Features
 from jaxmotif.seql import scan, suffixes
+from jaxmotif.seql.candidates import Limits
 from jaxmotif.seql.loops import bucket, coarse_bucket, on_host, pad
 from jaxmotif.seql.text import SearchText
-
-
-class Limits(NamedTuple):
-    min_support: int = 2
-    min_length: int = 1
-    max_length: int | None = None
 
 
 class Index(NamedTuple):

@@ -13,6 +13,7 @@ from jaxmotif.seql.solution import Solution
 from jaxmotif.seql.space import Space
 
 _MAX_STOPS = 24
+_FEW_PATTERNS = 200
 _NO_SIGNAL, _WEAK_SIGNAL = 0.02, 0.25  # shares of the loss explained
 _WORTH_MORE_PATTERNS = 0.1  # of the loss explained
 _WORTHWHILE = 0.01  # of the loss explained so far, or of what is left if that is less
@@ -122,4 +123,6 @@ def _has_levelled(stops: Sequence[Stop]) -> bool:
     before, last = -np.diff(losses[-3:])
     explained = max(losses[0] - losses[-1], 0)
     little = _WORTHWHILE * np.clip(losses[-1], explained / 5, explained)
+    if last > 0 and stops[-1].patterns < _FEW_PATTERNS and losses[-1] > _WORTHWHILE * explained:
+        return False  # A plateau after a few strong patterns; going on costs little.
     return bool(last <= little or (last <= 4 * little and 2 * last - before <= little))

@@ -1,9 +1,10 @@
-"""Whether the signal in DNA is the same on either strand."""
+"""Quick looks at where the signal lies: on either strand of DNA, or at fixed positions."""
 
 import numpy as np
 
 from jaxmotif.data.alphabets import BREAK, Corpus
 
+_CLEAR = 0.05  # of the variance
 _WORD = 5
 _SAMPLE = 2_000_000  # symbols
 _SAME = 0.92  # ChIP-seq sets give a ratio above this, and stranded ones a ratio below
@@ -28,6 +29,32 @@ def is_symmetric(rng: np.random.Generator, corpus: Corpus, residuals: np.ndarray
     direct, crossed = _correlation(first, second), _correlation(first, flip(second))
     stranded = _correlation(first - flip(first), second - flip(second))
     return crossed > _CHANCE and (crossed > _SAME * direct or stranded < _CHANCE)
+
+
+def is_positional(corpus: Corpus, residuals: np.ndarray) -> bool:
+    """Whether sequences of one length hold symbols that matter at some positions and not at others.
+
+    Each (position, symbol) pair gets a z-score for its gradient, less the symbol's mean gradient
+    over all positions. Σ(z² − 1) / rows estimates the share of variance that the pairs explain.
+    """
+    length, width = int(corpus.lengths[0]), len(corpus.symbols) + 1
+    if np.ptp(corpus.lengths) or length < 2 or length * width > _SAMPLE:
+        return False
+    stride = -(-len(corpus.tokens) * len(residuals) // _SAMPLE)
+    cells = corpus.tokens.reshape(-1, length + 1)[::stride, :-1] + width * np.arange(length)
+
+    def sums(values: np.ndarray) -> np.ndarray:
+        return np.bincount(cells.ravel(), np.repeat(values, length), length * width).reshape(
+            length, -1
+        )
+
+    def stands_out(output: np.ndarray) -> bool:
+        gradients, variances = sums(output - output.mean()), sums(output**2)
+        seen = variances > 0
+        squares = (gradients - gradients.mean(0))[seen] ** 2 / variances[seen]
+        return bool(squares.max(initial=0) > 6**2 and np.sum(squares - 1) > _CLEAR * len(output))
+
+    return any(map(stands_out, residuals[:, ::stride]))
 
 
 def _gradients(corpus: Corpus, rows: np.ndarray, residuals: np.ndarray) -> np.ndarray:
