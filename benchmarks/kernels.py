@@ -58,7 +58,7 @@ def predict_rate(*, both_strands: bool) -> float:
     rng, sequences = np.random.default_rng(2), generate("random DNA", 10_000_000)
     texts = {str(sequence[: rng.integers(3, 11)]): None for sequence in sequences[:3000]}
     terms = tuple(Term(t, 1.0, None, (1,), tuple(t), None) for t in list(texts)[:1000])
-    model = Model("dna", Features(both_strands), "squared", (), (0.0,), terms, {})
+    model = Model("dna", Features(both_strands), "squared", (), (0.0,), terms)
     begin = time.perf_counter()
     model.predict(sequences)
     return 10_000_000 / (time.perf_counter() - begin)

@@ -1,7 +1,6 @@
 """The pattern options: python -m benchmarks.patterns DATA [options|proteins]"""
 
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +21,7 @@ CASES = [
     ("text-sst2", "", "--max_gap=1"),
 ]
 PROTEIN_OPTIONS = [
-    {"features": features, "rescale": rescale, "max_gap": gap, "max_length": 6 if gap else None}
+    {"features": features, "rescale": rescale, "max_gap": gap, "wildcard_length": 6}
     for gap in (0, 3)
     for features, rescale in [("presence", "none"), ("counts", "none"), ("counts", "length")]
 ]
@@ -44,7 +43,7 @@ def options(data: Path) -> None:
 
 
 def family_folds(sequences: np.ndarray, is_positive: np.ndarray) -> np.ndarray:
-    """Three folds of training rows that keep similar positives together, as remote homology asks."""
+    """Three folds of training rows that keep similar positives together, like families."""
     from sklearn.cluster import AgglomerativeClustering
     from sklearn.feature_extraction.text import TfidfVectorizer
     from sklearn.model_selection import GroupKFold
@@ -65,13 +64,16 @@ def family_folds(sequences: np.ndarray, is_positive: np.ndarray) -> np.ndarray:
 def proteins(data: Path) -> None:
     """Scores on training data alone: AUC on unseen families, and Pearson on held-out peptides."""
     names = [name for name in datasets.MEASURES if name.startswith("prot")]
-    timing.header("Features", "Rescale", "Gap", *names, "reg-peptide-rt", "s in all")
+    timing.header("Features", "Rescale", "Gap", *names, "reg-peptide-rt")
+    families = {}
     for chosen in PROTEIN_OPTIONS:
-        cells, begin = [], time.perf_counter()
+        cells = []
         for name in names:
             train = datasets.read(data / name, "train")
             sequences, labels = np.array(train.sequences), np.array(train.labels) == "positive"
-            folds, scores = family_folds(sequences, labels), []
+            if name not in families:
+                families[name] = family_folds(sequences, labels)
+            folds, scores = families[name], []
             for held in (folds == fold for fold in range(3)):
                 model = jaxmotif.fit(sequences[~held], labels[~held], **chosen)
                 scores.append(metrics.auc(labels[held], model.decision_function(sequences[held])))
@@ -80,8 +82,7 @@ def proteins(data: Path) -> None:
         cells.append(
             jaxmotif.fit(train.sequences, train.labels, **chosen).training["held_out"]["pearson"]
         )
-        seconds = f"{time.perf_counter() - begin:.0f}"
-        timing.row(*list(chosen.values())[:3], *(f"{cell:.3f}" for cell in cells), seconds)
+        timing.row(*list(chosen.values())[:3], *(f"{cell:.3f}" for cell in cells))
 
 
 PARTS = {"options": options, "proteins": proteins}

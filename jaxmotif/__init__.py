@@ -5,17 +5,35 @@ from typing import TYPE_CHECKING, Any
 
 from jaxmotif.data.dataset import Dataset, read
 from jaxmotif.errors import InputError
-from jaxmotif.fitting import fit
 from jaxmotif.model import Model, load
 
 if TYPE_CHECKING:
+    from jaxmotif.fitting import fit
+    from jaxmotif.report.page import html_report
     from jaxmotif.studies.bias import bias_sweep, state_entropy
 
-__all__ = ["Dataset", "InputError", "Model", "bias_sweep", "fit", "load", "read", "state_entropy"]
+__all__ = [
+    "Dataset",
+    "InputError",
+    "Model",
+    "bias_sweep",
+    "fit",
+    "html_report",
+    "load",
+    "read",
+    "state_entropy",
+]
+
+# These load on first use, so that prediction and --help needn't wait for JAX.
+_MODULES = {
+    "fit": "fitting",
+    "html_report": "report.page",
+    "bias_sweep": "studies.bias",
+    "state_entropy": "studies.bias",
+}
 
 
 def __getattr__(name: str) -> Any:
-    """The studies import JAX, so they load on first use."""
-    if name in ("bias_sweep", "state_entropy"):
-        return getattr(importlib.import_module("jaxmotif.studies.bias"), name)
-    raise AttributeError(f"module 'jaxmotif' has no attribute {name!r}")
+    if name not in _MODULES:
+        raise AttributeError(f"module 'jaxmotif' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"jaxmotif.{_MODULES[name]}"), name)

@@ -1,5 +1,3 @@
-import sys
+from jaxmotif.cli.main import run
 
-from jaxmotif.cli.main import main
-
-sys.exit(main())
+run()

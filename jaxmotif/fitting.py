@@ -3,37 +3,34 @@
 import dataclasses
 import logging
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from jaxmotif import metrics
-from jaxmotif.data import alphabets, folds, signals
-from jaxmotif.data import labels as labelling
-from jaxmotif.data.alphabets import Corpus, Text
+from jaxmotif import metrics, preparing
+from jaxmotif.data.alphabets import Text
 from jaxmotif.data.labels import Labels
-from jaxmotif.errors import InputError
 from jaxmotif.features import Features
 from jaxmotif.losses import LOSSES
 from jaxmotif.model import Model, Term
 from jaxmotif.options import Options
+from jaxmotif.preparing import Prepared
+from jaxmotif.seql import objective, training
+from jaxmotif.seql.candidates import Limits
+from jaxmotif.seql.solution import Solution
+from jaxmotif.seql.space import Space
 
-if TYPE_CHECKING:
-    from jaxmotif.seql.solution import Solution
-    from jaxmotif.seql.space import Space
-
-_EVEN_RATIO_ROWS = 8000  # Held-out scores favour more L2 on fewer rows, and more L1 on more.
-_WILDCARD_COST = 15
-_MAX_SYMBOLS = 500_000_000  # Events are numbered in int32, up to four a symbol.
+_CHANCE = 0.01
 
 _log = logging.getLogger(__name__)
 
 
 def fit(
     sequences: Iterable[Text],
-    labels: Iterable[object],
+    labels: Iterable[object] | None = None,
     *,
     sample_weight: Iterable[object] | None = None,
+    groups: Iterable[object] | None = None,
     progress: Callable[[str], None] = lambda stage: None,
     **options: Any,
 ) -> Model:
@@ -41,142 +38,149 @@ def fit(
 
     Args:
       sequences: strings, or bytes.
-      labels: classes as any text or numbers, or measurements.
+      labels: classes as any text or numbers, or measurements. Without them, the sequences are
+        positives, and the negatives are shuffles of them that keep each pair of neighbours.
       sample_weight: how much each row counts.
+      groups: rows of one group, such as a chromosome, are held out together.
       progress: called with a few words as each stage begins.
       **options: the flags of `jaxmotif fit`, such as `alphabet="dna"` or `penalty=5`.
 
     Raises:
       InputError: if the data or an option is at fault.
     """
-    chosen = Options(**options)
-    texts, given = alphabets.as_list(sequences), list(labels)
-    if len(texts) != len(given) or not texts:
-        raise InputError(f"there are {len(given)} labels for {len(texts)} sequences")
-    truth = labelling.interpret(given, loss=chosen.loss, positive=chosen.positive_class)
-    weights = labelling.row_weights(truth, sample_weight, balanced=chosen.class_weight != "none")
-    alphabet = alphabets.choose(texts, chosen.alphabet)
-    corpus = alphabets.encode(texts, alphabet)
-    chosen = _resolve(dataclasses.replace(chosen, alphabet=alphabet), corpus, truth, weights)
-    return _fit(corpus, truth, weights, chosen, progress)
-
-
-def _resolve(options: Options, corpus: Corpus, truth: Labels, weights: np.ndarray) -> Options:
-    """Decides what the user left to the data, all but the penalties."""
-    if not corpus.tokens.any():
-        raise InputError(f"the sequences hold no known {options.alphabet} symbol")
-    if len(corpus.tokens) > _MAX_SYMBOLS:
-        raise InputError(f"{len(corpus.tokens):,} symbols are past the limit of {_MAX_SYMBOLS:,}")
-    if options.strands == "both" and options.alphabet != "dna":
-        raise InputError(f"--strands=both needs DNA, and the alphabet is {options.alphabet}")
-    both = options.strands == "both"
-    centred = truth.targets - np.average(truth.targets, 1, weights)[:, None]
-    if not options.positions and signals.is_positional(corpus, centred * weights):
-        _log.warning("the symbols at some positions predict the labels; try --positions")
-    if options.strands == "auto" and options.alphabet == "dna" and not options.positions:
-        both = signals.is_symmetric(np.random.default_rng(options.seed), corpus, centred * weights)
-    loss = options.loss or ("logistic" if truth.classes else "squared")
-    return dataclasses.replace(options, strands="both" if both else "given", loss=loss)
-
-
-def _l1_ratio(options: Options, corpus: Corpus, truth: Labels, weights: np.ndarray) -> float:
-    """The default is set for standardised data, then carried to the data's own units."""
-    if options.l1_ratio != "auto":
-        return float(options.l1_ratio)
-    ratio = np.clip(len(weights) / (len(weights) + _EVEN_RATIO_ROWS), 0.2, 0.9)
-    unit = 1.0 if truth.classes else np.sqrt(np.cov(truth.values, aweights=weights, ddof=0))
-    if options.rescale == "length":
-        unit *= corpus.lengths.mean()
-    return float(ratio * unit / (ratio * unit + 1 - ratio))
-
-
-def _fit(
-    corpus: Corpus,
-    truth: Labels,
-    weights: np.ndarray,
-    options: Options,
-    progress: Callable[[str], None],
-) -> Model:
-    progress(f"indexing {corpus.lengths.sum():,} symbols")
-    # These import JAX, which takes a second that prediction and --help needn't wait.
-    from jaxmotif.seql import candidates, objective, space, training
-
-    features = Features(options.strands == "both", options.features == "counts", options.rescale)
-    limits = candidates.Limits(*(getattr(options, name) for name in candidates.Limits._fields))
-    penalty = None if options.penalty == "auto" else float(options.penalty)
-    held_out: Sequence[np.ndarray] = ()
-    if penalty is None:
-        rng = np.random.default_rng(options.seed)
-        cost = _WILDCARD_COST if options.has_wildcards else 1
-        held_out = list(folds.held_out_masks(rng, corpus, truth, weights, cost=cost))
-    offset = 0.0 if truth.classes else float(np.average(truth.values, weights=weights))
-    patterns = space.Space(corpus, features, limits, positions=options.positions)
+    data = preparing.prepare(sequences, labels, sample_weight, groups, Options(**options))
+    chosen, truth = data.options, data.truth
+    progress(f"indexing {data.corpus.lengths.sum():,} symbols")
+    features = Features(chosen.strands == "both", chosen.features == "counts", chosen.rescale)
+    limits = Limits(*(getattr(chosen, name) for name in Limits._fields))
+    space = Space(data.corpus, features, limits, positions=chosen.positions)
+    offset = 0.0 if truth.classes else float(np.average(truth.values, weights=data.weights))
     result = training.train(
-        patterns,
+        space,
         truth.targets - offset,
-        weights,
-        held_out,
-        loss=LOSSES[str(options.loss)],
-        penalty=penalty,
-        l1_ratio=_l1_ratio(options, corpus, truth, weights),
-        vary_ratio=options.l1_ratio == "auto",
-        solver=options.solver,
-        max_steps=options.max_steps,
+        data.weights,
+        data.held_out,
+        loss=LOSSES[str(chosen.loss)],
+        penalty=None if chosen.penalty == "auto" else float(chosen.penalty),
+        l1_ratio=data.l1_ratio,
+        vary_ratio=chosen.l1_ratio == "auto",
+        solver=chosen.solver,
+        max_steps=chosen.max_steps,
         progress=progress,
     )
-    violation = max(solved.violation for solved in result.solutions)
-    share = violation / (result.penalty * result.l1_ratio)
-    record = {
-        "sequences": len(weights),
-        "symbols": int(corpus.lengths.sum()),
-        "unknown_symbols": int(corpus.lengths.sum() - np.count_nonzero(corpus.tokens)),
-        "class_sizes": np.bincount(truth.values).tolist() if truth.classes else [],
-        "options": dataclasses.asdict(options)
-        | {"penalty": result.penalty, "l1_ratio": result.l1_ratio},
-        "steps": max(solved.steps for solved in result.solutions),
-        "violation": violation,
-        "converged": share <= objective.TOLERANCE,
-        "path": [stop._asdict() for stop in result.path],
-        "held_out": _held_out_metrics(truth, result.held_out_scores.T + offset),
-    }
-    if not record["converged"]:
-        _log.warning(
-            "the fit stopped at its limit of %d steps, short of the optimum; raise --max_steps",
-            record["steps"],
-        )
-    return Model(
-        options.alphabet,
-        features,
-        str(options.loss),
-        truth.classes,
-        tuple(float(solved.point.intercept + offset) for solved in result.solutions),
-        _terms(patterns, result.solutions, truth, options.alphabet),
-        record,
+    intercepts = tuple(float(solved.point.intercept + offset) for solved in result.solutions)
+    terms = _terms(space, result.solutions, data)
+    model = Model(chosen.alphabet, features, str(chosen.loss), truth.classes, intercepts, terms)
+    fold_scores = [np.array([s.point.scores for s in fold]) + offset for fold in result.folds]
+    judged = [
+        (mask, scores[:, mask]) for mask, scores in zip(data.held_out, fold_scores, strict=True)
+    ]
+    record = _record(data, result, judged) | {"shuffled_negatives": labels is None}
+    if chosen.motifs:
+        progress(f"growing up to {chosen.motifs} motifs")
+        drafts = (_terms(space, fold, data) for fold in result.folds)
+        model, judged = _with_motifs(model, data, zip(drafts, fold_scores, strict=True), judged)
+    return dataclasses.replace(model, training=record | _held_out(truth, judged))
+
+
+_Judged = list[tuple[np.ndarray, np.ndarray]]  # for each fold: its mask, and scores [outputs, held]
+
+
+def _with_motifs(
+    model: Model,
+    data: Prepared,
+    drafts: Iterable[tuple[Sequence[Term], np.ndarray]],
+    judged: _Judged,
+) -> tuple[Model, _Judged]:
+    """Adds the first fold's motifs. Other folds grow their own only to be scored, for `folds`."""
+    from jaxmotif.motifs import mixing  # It imports optax, which a plain fit needn't wait for.
+
+    rng, options = np.random.default_rng(data.options.seed), data.options
+    mixes = []
+    for mask, (terms, scores) in zip(data.held_out[: options.folds or 1], drafts, strict=False):
+        tokens, kinds = [t.tokens for t in terms], [(t.label, t.weight > 0) for t in terms]
+        evidence = mixing.Evidence(*data[:3], mask, scores, tokens, kinds)
+        settings: dict[str, Any] = {
+            "loss": LOSSES[model.loss],
+            "both_strands": model.features.both_strands,
+        }
+        mixes.append(mixing.add_motifs(rng, evidence, count=options.motifs, **settings))
+    if (mix := mixes[0]) is None:
+        return model, judged
+    scales = [float(mix.pattern_scales[model.output(term.label)]) for term in model.patterns]
+    pairs = zip(model.patterns, scales, strict=True)
+    terms = tuple(term._replace(weight=term.weight * scale) for term, scale in pairs if scale)
+    intercepts = tuple((mix.pattern_scales * model.intercepts + mix.shifts).tolist())
+    return (
+        dataclasses.replace(model, patterns=terms, intercepts=intercepts, motifs=mix.motifs),
+        [
+            (mask, m.held_out_scores if m else s)
+            for m, (mask, s) in zip(mixes, judged, strict=False)
+        ],
     )
 
 
-def _held_out_metrics(truth: Labels, scores: np.ndarray) -> dict[str, Any] | None:
-    rows = np.flatnonzero(~np.isnan(scores[:, 0]))
-    if not len(rows):
-        return None
-    return metrics.summarize(truth._replace(values=truth.values[rows]), scores[rows])
+def _record(data: Prepared, result: training.Result, judged: _Judged) -> dict[str, Any]:
+    symbols = int(data.corpus.lengths.sum())
+    steps = max(solved.steps for solved in result.solutions)
+    violation = max(solved.violation for solved in result.solutions)
+    converged = violation <= objective.TOLERANCE * result.penalty * result.l1_ratio
+    if not converged:
+        _log.warning(
+            "the fit stopped at its limit of %d steps, short of the optimum; raise --max_steps",
+            steps,
+        )
+    found_nothing = not any(solved.point.weights.any() for solved in result.solutions)
+    if judged:
+        # Each fold has its own intercept, and the best of the path's stops was picked.
+        targets = np.hstack([data.truth.targets[:, mask] for mask, _ in judged])
+        scores = np.hstack([scores - scores.mean(1, keepdims=True) for _, scores in judged])
+        p_value = min(map(metrics.association_p_value, targets, scores))
+        found_nothing |= p_value * len(targets) * max(len(result.path), 1) > _CHANCE
+    penalties = {"penalty": result.penalty, "l1_ratio": result.l1_ratio}
+    return {
+        "sequences": len(data.weights),
+        "symbols": symbols,
+        "unknown_symbols": symbols - int(np.count_nonzero(data.corpus.tokens)),
+        "class_sizes": np.bincount(data.truth.values).tolist() if data.truth.classes else [],
+        "options": dataclasses.asdict(data.options) | penalties,
+        "steps": steps,
+        "violation": violation,
+        "converged": converged,
+        "found_nothing": found_nothing,
+        "path": [stop._asdict() for stop in result.path],
+    }
 
 
-def _terms(
-    space: "Space", solutions: Sequence["Solution"], truth: Labels, alphabet: str
-) -> tuple[Term, ...]:
+def _held_out(truth: Labels, judged: _Judged) -> dict[str, Any]:
+    if not judged:
+        return {"held_out": None, "folds": [], "curves": []}
+
+    def measures(some: _Judged) -> tuple[Labels, np.ndarray]:
+        values = np.concatenate([truth.values[mask] for mask, _ in some])
+        return truth._replace(values=values), np.hstack([scores for _, scores in some]).T
+
+    labels, scores = measures(judged)
+    outputs = zip(labels.targets, scores.T, strict=True)
+    return {
+        "held_out": metrics.summarize(labels, scores),
+        "folds": [metrics.summarize(*measures([fold])) for fold in judged],
+        "curves": [metrics.curve(*output, is_class=bool(truth.classes)) for output in outputs],
+    }
+
+
+def _terms(space: Space, solutions: Sequence[Solution], data: Prepared) -> tuple[Term, ...]:
     """The patterns with a weight, ranked by how much they make the training scores vary."""
-    rows = len(truth.values)
+    truth, rows = data.truth, len(data.weights)
     classes = truth.values if truth.classes else np.zeros(rows, int)
     ranked = []
-    for output, solved in enumerate(solutions):
+    for output, solved in enumerate(map(Solution.pruned, solutions)):
         label = truth.classes[output] if len(solutions) > 1 else None
         for column, weight in zip(solved.columns, solved.point.weights.tolist(), strict=True):
-            if weight:
-                variance = column.values @ column.values / rows - (column.values.sum() / rows) ** 2
-                support = np.bincount(classes[column.rows], minlength=len(truth.classes))
-                pattern = space.pattern(column)
-                text = pattern.text(alphabet)
-                term = Term(text, weight * column.scale, label, (*support.tolist(),), *pattern)
-                ranked.append((-(weight**2) * variance, text, output, term))
+            variance = column.values @ column.values / rows - (column.values.sum() / rows) ** 2
+            support = np.bincount(classes[column.rows], minlength=len(truth.classes))
+            pattern = space.pattern(column)
+            text = pattern.text(data.options.alphabet)
+            term = Term(text, weight * column.scale, label, tuple(support.tolist()), *pattern)
+            ranked.append((-(weight**2) * variance, text, output, term))
     return tuple(entry[-1] for entry in sorted(ranked, key=lambda entry: entry[:-1]))

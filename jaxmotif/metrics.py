@@ -1,5 +1,6 @@
 """How well scores agree with labels. A measure that the data leave undefined is None."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -66,6 +67,33 @@ def pearson(first: np.ndarray, second: np.ndarray) -> float | None:
     if np.ptp(first) == 0 or np.ptp(second) == 0:
         return None
     return float(np.corrcoef(first, second)[0, 1])
+
+
+def association_p_value(
+    targets: np.ndarray, scores: np.ndarray, covariates: np.ndarray | None = None
+) -> float:
+    """One-sided, that scores rise with targets by chance, by Spearman's ρ as a z-score.
+
+    For two classes this is the Mann-Whitney test. With covariates [rows, k], ρ is what they leave.
+    """
+    known = np.column_stack([np.ones(len(scores)), *([] if covariates is None else [covariates])])
+    ranked = np.column_stack([ranks(targets), ranks(scores)])
+    fitted, _, rank, _ = np.linalg.lstsq(known, ranked)
+    left = (ranked - known @ fitted).round(6)
+    z = (pearson(*left.T) or 0) * math.sqrt(len(scores) - rank)
+    return max(math.erfc(z / math.sqrt(2)) / 2, 1e-300)
+
+
+def curve(targets: np.ndarray, scores: np.ndarray, *, is_class: bool) -> list[list[float]]:
+    """At most 200 points: of the ROC curve for ±1 targets, or else (score, target) pairs."""
+    if is_class:
+        _, group, sizes = np.unique(-scores, return_inverse=True, return_counts=True)
+        hits = np.append(0, np.bincount(group, targets > 0).cumsum())
+        misses = np.append(0, sizes.cumsum()) - hits
+        points = np.column_stack([misses / max(misses[-1], 1), hits / max(hits[-1], 1)]).round(4)
+    else:
+        points = np.column_stack([scores, targets])[np.argsort(scores)]
+    return points[np.unique(np.linspace(0, len(points) - 1, 200).astype(int))].tolist()
 
 
 def _mean(values: list[float | None]) -> float | None:

@@ -1,27 +1,26 @@
 """The fitted model and its file."""
 
+import collections
 import dataclasses
 import itertools
-import json
-import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse
 
-from jaxmotif import metrics
+from jaxmotif import metrics, model_file, sites
 from jaxmotif.data import alphabets, files
 from jaxmotif.data import labels as labelling
-from jaxmotif.data.alphabets import Text
+from jaxmotif.data.alphabets import Corpus, Text
 from jaxmotif.data.labels import Label
 from jaxmotif.errors import InputError, RowError
-from jaxmotif.features import RESCALINGS, Features
-from jaxmotif.losses import LOSSES
+from jaxmotif.features import Features
+from jaxmotif.motifs import meme, scoring
+from jaxmotif.motifs.scoring import Motif
 from jaxmotif.patterns import Pattern
 
-FORMAT = 1
 _BATCH = 1 << 22  # characters scored at once
 
 
@@ -38,14 +37,31 @@ class Term(NamedTuple):
     position: int | None
 
 
+class Contribution(NamedTuple):
+    """What one pattern or motif adds to one sequence's score."""
+
+    name: str
+    contribution: float
+    sites: tuple[tuple[int, int, str], ...]  # start from 0, exclusive end, strand
+
+
+class Explanation(NamedTuple):
+    """score = intercept + Σ contributions, of which the largest come first."""
+
+    score: float
+    intercept: float
+    contributions: list[Contribution]
+    label: Label | None  # whose score it is, where there are more than two classes
+
+
 @dataclasses.dataclass(frozen=True, repr=False)
 class Model:
-    """score = intercept + Σ weight × the pattern's value in the sequence.
+    """score = intercept + Σ weight × the value of a pattern or motif in the sequence.
 
     Attributes:
       classes: none for regression. Of two, the positive comes last.
       intercepts: one, or one a class where there are more than two.
-      patterns: the strongest first.
+      patterns, motifs: the strongest first.
       training: what the fit read and chose, and how it ended. Prediction doesn't use it.
       columns: the names of the table columns that the model was fitted on, by role.
     """
@@ -56,12 +72,14 @@ class Model:
     classes: tuple[Label, ...]
     intercepts: tuple[float, ...]
     patterns: tuple[Term, ...]
-    training: dict[str, Any]
+    motifs: tuple[Motif, ...] = ()
+    training: dict[str, Any] = dataclasses.field(default_factory=dict)
     columns: dict[str, str] = dataclasses.field(default_factory=dict)
 
     def __repr__(self) -> str:
         task = f"{len(self.classes)} classes" if self.classes else "regression"
-        return f"Model({self.alphabet}, {task}, {len(self.patterns)} patterns)"
+        parts = f"{len(self.patterns)} patterns, {len(self.motifs)} motifs"
+        return f"Model({self.alphabet}, {task}, {parts})"
 
     def decision_function(self, sequences: Iterable[Text]) -> np.ndarray:
         """Scores [sequences], or [sequences, classes] for more than two classes."""
@@ -85,22 +103,91 @@ class Model:
 
     def scores(self, sequences: Iterable[Text]) -> np.ndarray:
         """[sequences, outputs] scores, from which `decide` and `probabilities` work."""
+        weights = self.weights()
+        parts = [(self._values(corpus) @ weights).toarray() for corpus in self._corpora(sequences)]
+        return np.vstack(parts) + self.intercepts
+
+    def transform(self, sequences: Iterable[Text]) -> scipy.sparse.csr_array:
+        """[sequences, features] the values of the patterns, then of the motifs."""
+        return scipy.sparse.vstack(
+            [self._values(c) for c in self._corpora(sequences)], format="csr"
+        )
+
+    def feature_names(self) -> list[str]:
+        return [term.pattern for term in self.patterns] + [motif.name for motif in self.motifs]
+
+    def weights(self) -> scipy.sparse.csr_array:
+        """[features, outputs]"""
+        count, outputs = len(self.patterns), len(self.intercepts)
+        entries = [t.weight for t in self.patterns], [self.output(t.label) for t in self.patterns]
+        exact = scipy.sparse.csr_array((*entries, range(count + 1)), shape=(count, outputs))
+        soft = np.reshape([motif.weights for motif in self.motifs], (-1, outputs))
+        return scipy.sparse.vstack([exact, scipy.sparse.csr_array(soft)], format="csr")
+
+    def output(self, label: Label | None) -> int:
+        """The number of the score that belongs to a class."""
+        if len(self.intercepts) == 1:
+            return 0
+        if label not in self.classes:
+            raise InputError(f"the model has no class {label!r}")
+        return self.classes.index(label)
+
+    def explain(self, sequence: Text, label: Label | None = None) -> Explanation:
+        """Splits a score into its parts. Of many classes, `label`'s or the predicted one's."""
+        return self.explain_each([sequence], [label])[0]
+
+    def explain_each(
+        self, sequences: Sequence[Text], labels: Sequence[Label | None]
+    ) -> list[Explanation]:
+        places = collections.defaultdict(list)
+        for found in self.find_sites(sequences):
+            for row, start, end, flipped, feature in zip(
+                *(f.tolist() for f in found[:5]), strict=True
+            ):
+                places[row, feature].append((start, end, "+-"[flipped]))
+        values, weights, names = self.transform(sequences), self.weights(), self.feature_names()
+        scores, explanations = (values @ weights).toarray() + self.intercepts, []
+        for row, label in enumerate(labels):
+            output = int(scores[row].argmax()) if label is None else self.output(label)
+            parts = (values[[row]].toarray() * weights[:, [output]].toarray().T)[0]
+            order = np.argsort(-abs(parts), kind="stable")[: np.count_nonzero(parts)].tolist()
+            listed = [Contribution(names[j], float(parts[j]), tuple(places[row, j])) for j in order]
+            whose = self.classes[output] if len(self.intercepts) > 1 else None
+            explanations.append(
+                Explanation(float(scores[row, output]), self.intercepts[output], listed, whose)
+            )
+        return explanations
+
+    def find_sites(self, sequences: Iterable[Text]) -> Iterator[sites.Sites]:
+        """Every match of every pattern and motif, in chunks, in order."""
+        first = 0
+        for corpus in self._corpora(sequences):
+            for found in sites.find(self._patterns(), self.motifs, self.features, corpus):
+                yield found._replace(rows=found.rows + first)
+            first += len(corpus.lengths)
+
+    def _patterns(self) -> list[Pattern]:
+        return [Pattern(term.tokens, term.position) for term in self.patterns]
+
+    def _values(self, corpus: Corpus) -> scipy.sparse.csr_array:
+        exact = self.features.matrix(self._patterns(), corpus)
+        if not self.motifs:
+            return exact
+        bank = scoring.Bank.of(self.motifs)
+        soft = scoring.values(bank, corpus, both_strands=self.features.both_strands)
+        return scipy.sparse.hstack([exact, scipy.sparse.csr_array(soft)], format="csr")
+
+    def _corpora(self, sequences: Iterable[Text]) -> Iterator[Corpus]:
+        """The sequences as tokens, a batch at a time."""
         texts = alphabets.as_list(sequences)
         alphabets.refuse_nucleotides_as_protein(texts, self.alphabet)
-        patterns = [Pattern(term.tokens, term.position) for term in self.patterns]
-        outputs = [0 if t.label is None else self.classes.index(t.label) for t in self.patterns]
-        weights = scipy.sparse.csr_array(
-            ([term.weight for term in self.patterns], outputs, range(len(patterns) + 1)),
-            shape=(len(patterns), len(self.intercepts)),
-        )
-        scores = np.tile(self.intercepts, (len(texts), 1))
-        for batch in _batches(texts):
+        batches = np.cumsum([len(text) + 1 for text in texts]) // _BATCH
+        edges = [0, *(np.flatnonzero(np.diff(batches)) + 1).tolist(), len(texts)]
+        for begin, end in itertools.pairwise(edges):
             try:
-                corpus = alphabets.encode(texts[batch], self.alphabet)
+                yield alphabets.encode(texts[begin:end], self.alphabet)
             except RowError as error:
-                raise RowError(batch.start + error.row, error.fault) from None
-            scores[batch] += (self.features.matrix(patterns, corpus) @ weights).toarray()
-        return scores
+                raise RowError(begin + error.row, error.fault) from None
 
     def decide(self, scores: np.ndarray) -> np.ndarray:
         if not self.classes:
@@ -116,9 +203,16 @@ class Model:
         shares = np.exp(logs - logs.max(1, keepdims=True))
         return shares / shares.sum(1, keepdims=True)
 
-    def save(self, folder: files.PathLike) -> None:
-        """Writes model.json and patterns.tsv."""
-        files.write_files(folder, {"patterns.tsv": self._table(), "model.json": self._json()})
+    def save(self, folder: files.PathLike, extras: Mapping[str, str] | None = None) -> None:
+        """Writes model.json, patterns.tsv, motifs.meme if there are motifs, and any `extras`."""
+        contents = {**(extras or {}), "patterns.tsv": self._table()}
+        if self.motifs:
+            strands = self.features.both_strands
+            contents["motifs.meme"] = meme.text(self.motifs, self.alphabet, both_strands=strands)
+        fields = vars(self) | {"features": vars(self.features)}
+        files.write_files(folder, contents | {"model.json": model_file.dumps(fields)})
+        for name in {"motifs.meme", "report.html"} - set(contents):
+            files.remove_if_ours(Path(folder) / name)  # It describes an earlier model.
 
     def _table(self) -> str:
         many = len(self.classes) > 2
@@ -126,76 +220,14 @@ class Model:
         rows = [(t.pattern, t.weight, *[t.label] * many, *t.support) for t in self.patterns]
         return files.format_tsv([("pattern", "weight", *["class"] * many, *supports), *rows])
 
-    def _json(self) -> str:
-        """One line a field, and one a pattern, so that the file can be read and compared."""
-        fields = {"format": FORMAT} | vars(self) | {"features": vars(self.features)}
-        del fields["patterns"]
-        head = "".join(f' "{name}": {_dumps(value)},\n' for name, value in fields.items())
-        terms = ",\n".join(f"  {_dumps(term._asdict())}" for term in self.patterns)
-        return f'{{\n{head} "patterns": [\n{terms}\n ]\n}}\n'
-
 
 def load(folder: files.PathLike) -> Model:
     """Opens a model from its folder, or from the model.json itself."""
     path = Path(folder) if Path(folder).is_file() else Path(folder) / "model.json"
-    content = files.read_bytes(path)
-    try:
-        fields = json.loads(content)
-        version = fields.pop("format")
-        if version == FORMAT:
-            return _checked(_from_fields(fields))
-        if version > FORMAT:
-            raise InputError(f"{path}: format {version} is newer than this jaxmotif; upgrade it")
-    except InputError:
-        raise
-    except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError):
-        pass
-    raise InputError(f"{path}: this is not a whole jaxmotif model; copy or fit it again")
-
-
-def _from_fields(fields: dict[str, Any]) -> Model:
-    def frozen(record: dict[str, Any]) -> dict[str, Any]:
-        return {name: tuple(v) if isinstance(v, list) else v for name, v in record.items()}
-
-    terms = [Term(**frozen(term)) for term in fields["patterns"]]
-    return Model(**frozen(fields | {"patterns": terms, "features": Features(**fields["features"])}))
-
-
-def _checked(model: Model) -> Model:
-    """Raises ValueError unless prediction can rely on every field."""
-    many = len(model.classes) > 2
-    numbers = [*model.intercepts, *(term.weight for term in model.patterns)]
-    stranded = model.features.both_strands
-    sound = (
-        model.alphabet in alphabets.ALPHABETS
-        and model.loss in LOSSES
-        and model.features.rescale in RESCALINGS
-        and (len(model.classes) >= 2 or (not model.classes and model.loss == "squared"))
-        and all(isinstance(label, Label) for label in model.classes)
-        and len(model.intercepts) == (len(model.classes) if many else 1)
-        and all(isinstance(number, float) and math.isfinite(number) for number in numbers)
-        and all(isinstance(name, str) for name in model.columns.values())
-        and all(
-            (term.label in model.classes if many else term.label is None)
-            and (
-                term.position is None or (type(term.position) is int and 0 < term.position < 2**62)
-            )
-            and all(token is None or isinstance(token, str) for token in term.tokens)
-            and any(term.tokens)
-            and not (stranded and set(term.tokens) - {*"ACGT", None})
-            for term in model.patterns
-        )
-    )
-    if not sound:
-        raise ValueError("unsound model")
-    return model
-
-
-def _dumps(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, allow_nan=False)
-
-
-def _batches(texts: Sequence[Text]) -> Iterator[slice]:
-    batch_numbers = np.cumsum([len(text) + 1 for text in texts]) // _BATCH
-    edges = [0, *(np.flatnonzero(np.diff(batch_numbers)) + 1).tolist(), len(texts)]
-    return (slice(begin, end) for begin, end in itertools.pairwise(edges))
+    with model_file.opened(path) as fields:
+        parts: dict[str, Any] = {
+            "features": Features(**fields["features"]),
+            "patterns": tuple(Term(**term) for term in fields["patterns"]),
+            "motifs": tuple(Motif(**motif) for motif in fields["motifs"]),
+        }
+        return Model(**fields | parts)

@@ -14,6 +14,7 @@ from jaxmotif.errors import InputError
 from jaxmotif.features import RESCALINGS
 from jaxmotif.losses import LOSSES
 
+_MAX_MOTIFS = 100
 _WILDCARD_BITS = 62  # A search marks a pattern's wildcards in one integer.
 
 
@@ -74,17 +75,24 @@ class Options:
     max_steps: int | None = _whole(None, "T", "default: 200 for working_set, 5000 for greedy")
     min_support: int = _whole(2, "m", "the fewest sequences that must hold a pattern")
     min_length: int = _whole(1, "l", "the shortest pattern")
-    max_length: int | None = _whole(
-        None, "L", "the longest pattern; default: no limit, or 16 with a wildcard"
+    max_length: int | None = _whole(None, "L", "the longest pattern; default: no limit")
+    max_gap: int | None = _whole(
+        None, "g", "the most wildcards in a row; default: 0, or 3 for protein", least=0
     )
-    max_gap: int | None = _whole(None, "g", "the most wildcards in a row", least=0)
     max_wildcards: int | None = _whole(None, None, "the most wildcards in a pattern", least=0)
+    wildcard_length: int | None = _whole(
+        None, None, "the longest pattern with a wildcard; default: --max_length, or 16"
+    )
     positions: bool = _switch("also use patterns tied to a position")
     features: str = _choice("presence", ("presence", "counts"), "the value of a pattern")
     rescale: str = _choice("none", RESCALINGS, "scale by rarity, column norm or sequence length")
+    motifs: int = _whole(0, None, "also grow up to this many soft motifs", least=0)
     class_weight: str = _choice("none", ("none", "balanced"), "balanced weighs all classes alike")
     positive_class: Label | None = _option(
         None, Rule("the class that a high score means", "a label", lambda v: True)
+    )
+    folds: int | None = _whole(
+        None, None, "score this many folds, which hold out every row", least=2
     )
     seed: int = _whole(0, None, "decides which rows are held out", least=0)
 
@@ -104,8 +112,10 @@ class Options:
                 object.__setattr__(self, field.name, value.item())
         if self.max_length is not None and self.max_length < self.min_length:
             raise InputError("--max_length must be at least --min_length")
-        if self.has_wildcards and max(self.min_length, self.max_length or 0) > _WILDCARD_BITS:
-            raise InputError(f"with wildcards, --max_length can be at most {_WILDCARD_BITS}")
+        if self.has_wildcards and (self.wildcard_length or self.max_length or 0) > _WILDCARD_BITS:
+            raise InputError(f"set --wildcard_length to at most {_WILDCARD_BITS}")
+        if self.motifs > _MAX_MOTIFS:
+            raise InputError(f"--motifs can be at most {_MAX_MOTIFS}")
         if self.positions and self.strands == "both":
             raise InputError("--positions reads the given strand; drop --strands=both")
         if self.features == "counts" and self.rescale == "l2":

@@ -93,7 +93,7 @@ class Matcher:
         self._skip = self._follow(np.arange(states), np.full(states, wildcard))
 
     def walk(self, corpus: Corpus) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        """Yields the matches in chunks: their rows, last token places and final states."""
+        """Yields the matches in chunks: their rows, first places and final states."""
         for begin in range(0, len(corpus.tokens), _CHUNK):
             end = min(begin + _CHUNK, len(corpus.tokens))
             first = np.searchsorted(corpus.starts, begin, "right") - 1
@@ -106,8 +106,8 @@ class Matcher:
                 tied = np.flatnonzero(np.isin(positions, self._positions))
                 roots = _ROOT + 1 + np.searchsorted(self._positions, positions[tied])
                 places, states = np.append(places, places[tied]), np.append(states, roots)
-            origins, lasts, reached = self._descend(corpus.tokens, places, states)
-            yield rows[origins - begin], lasts, reached
+            origins, reached = self._descend(corpus.tokens, places, states)
+            yield rows[origins - begin], origins, reached
 
     def _descend(
         self, tokens: np.ndarray, places: np.ndarray, states: np.ndarray
@@ -124,8 +124,7 @@ class Matcher:
             alive = np.flatnonzero(children != _DEAD)
             places, states = places.take(alive), children.take(alive)
             final = np.flatnonzero(self._is_final.take(states))
-            origins = places.take(final)
-            found.append((origins, origins + depth, states.take(final)))
+            found.append((places.take(final), states.take(final)))
             depth += 1
         return tuple(np.concatenate(part) for part in zip(*found, strict=True))
 

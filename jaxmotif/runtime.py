@@ -1,9 +1,11 @@
-"""Process-wide JAX settings. Programs choose them; importing the package changes none."""
+"""The machine, and process-wide JAX settings. Importing the package changes none of them."""
 
+import contextlib
 import os
 from pathlib import Path
 
 import platformdirs
+import psutil
 
 
 def use_compilation_cache() -> None:
@@ -26,3 +28,11 @@ def use_all_cores() -> None:
 def cores() -> int:
     """The cores that this process may use, which on a cluster are fewer than the machine's."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def memory() -> float:
+    """The machine's bytes of memory, or its container's if that is less."""
+    limits = [float(psutil.virtual_memory().total)]
+    with contextlib.suppress(OSError, ValueError):  # The file says `max` if there is no limit.
+        limits.append(float(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return min(limits)

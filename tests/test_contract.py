@@ -9,6 +9,7 @@ import pytest
 
 from jaxmotif import bias, sweep
 from jaxmotif.losses import LOSSES
+from jaxmotif.motifs import refining
 from jaxmotif.seql import descent, greedy, scan, suffixes
 from jaxmotif.studies import bias as study
 from tests import generate
@@ -65,6 +66,25 @@ def labelled(key, size, shifts):
     )
 
 
+def refine(parameters, batches):
+    rates, kept = np.float32([0.01, 0.01]), np.ones((2, 3), bool)
+    state = refining.start(parameters)
+    return refining.descend(
+        parameters, state, kept, batches, rates, 0.01, loss=LOGISTIC, both_strands=True
+    )[0]
+
+
+def refine_inputs(seed):
+    parameters = refining.Parameters(
+        *(floats(seed, *shape) for shape in [(2, 3, 4), (2,), (2, 1), (1,)])
+    )
+    owners, targets = np.int32([[0, 1]] * 2), np.float32([[[1], [-1]]] * 2)
+    batches = refining.Batch(
+        ints(seed, 5, 2, 18), np.ones((2, 16), bool), owners, targets, floats(seed, 2, 2)
+    )
+    return parameters, batches
+
+
 SHAPE = study.Shape(study.Config(sequences=12, groups=(2, 3), hidden=(2,)), 6, 4)
 
 # name: (kernel, seed -> arguments)
@@ -86,6 +106,7 @@ KERNELS = {
         lambda s: (*greedy_inputs(s), np.int32(2)),
     ),
     "coordinate_descent": (descent.coordinate_descent, quadratic),
+    "refine_motifs": (refine, refine_inputs),
     "random_motif": (
         keyed(
             lambda key, n: bias.random_motif(

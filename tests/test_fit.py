@@ -96,7 +96,8 @@ def test_weights_equal_repeated_rows():
 def test_folds_are_stratified_and_keep_identical_sequences_together():
     labels = Labels((0, 1), np.array(([1] * 20 + [0] * 130) * 2))
     corpus = alphabets.encode(SEQUENCES[:150] + [s.lower() for s in SEQUENCES[:150]], "dna")
-    masks = folds.held_out_masks(np.random.default_rng(0), corpus, labels, np.ones(300))
+    groups = folds.together(corpus, None)
+    masks = np.array(folds.held_out_masks(np.random.default_rng(0), labels, groups, np.ones(300)))
     assert (masks.sum(0) == 1).all() and (masks[:, :150] == masks[:, 150:]).all()
     assert (masks @ labels.values == 8).all()
 

@@ -116,7 +116,7 @@ def test_folders(write):
         (table("{s},{s},{y}", "left,right,label\n"), "sequence_column\n.*'left', 'right'"),
         (b"label,text\n1,caf\xe9\n", "line 2: this is not UTF-8"),
         (gzip.compress(table(">{n}\n{s}").encode())[:-9], "cut short"),
-        ("@a\nACGT\n+\nIIII\n@b\nACGT\n+\nII\n", "record 2 is not valid FASTQ"),
+        ("@a\nACGT\n+\nIIII\n@b\nACGT\n+\nII\n", "line 5: this FASTQ record"),
         ("ACGTACGTACGT\n>b\nACGT\n", "line 1: a sequence before"),
     ],
 )

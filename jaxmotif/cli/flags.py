@@ -29,17 +29,24 @@ def parser() -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=purpose, description=purpose)
         if name != "fit":
             sub.add_argument("model", metavar="DIR", help="the folder that `fit` wrote")
-        _add_data(sub, labelled=name != "predict")
+        _add_data(sub, labelled=name in ("fit", "evaluate"))
         return sub
 
     fit = command("fit", "Fit a model to labelled sequences.")
     fit.add_argument("--weight_column", metavar="NAME", help="how much each row counts")
+    fit.add_argument("--group_column", metavar="NAME", help="rows to hold out together")
+    _add_switch(fit, "report", "write report.html (default: true)", default=True)
     fit.add_argument("--out", metavar="DIR", required=True, help="the folder for the model")
     for field in dataclasses.fields(Options):
         _add_option(fit, field.name, field.default, field.metadata["rule"])
     command("predict", "Score sequences, as TSV on standard output.")
     evaluate = command("evaluate", "Measure a model on labelled sequences.")
     _add_switch(evaluate, "json", "print JSON")
+    sites = command("sites", "List the matches of patterns and motifs, as BED on standard output.")
+    _add_switch(sites, "only_motifs", "leave out the patterns")
+    sites.add_argument(
+        "--min_contribution", metavar="N", type=float, default=0, help="leave out weaker sites"
+    )
     return root
 
 
@@ -55,7 +62,11 @@ def _add_data(command: argparse.ArgumentParser, *, labelled: bool) -> None:
         command.add_argument("--label_column", metavar="NAME", help="a table's labels")
         command.add_argument("--labels", metavar="TABLE", help="ids and labels for DATA")
         command.add_argument("--positives", metavar="FILE", help="one class, in place of DATA")
-        command.add_argument("--negatives", metavar="FILE", help="the other class")
+        command.add_argument(
+            "--negatives",
+            metavar="FILE",
+            help="the other class; fit's default is shuffles of the positives",
+        )
 
 
 def _add_option(command: argparse.ArgumentParser, name: str, default: Any, rule: Rule) -> None:

@@ -1,21 +1,26 @@
-"""`jaxmotif fit`, `predict` and `evaluate`. Results go to standard output, all else to error."""
+"""The subcommands. Results go to standard output, all else to error."""
 
 import argparse
 import dataclasses
+import gc
 import json
 import logging
 import os
+import shutil
 import sys
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import jaxmotif
 from jaxmotif import runtime
-from jaxmotif.cli import flags, summaries
-from jaxmotif.data import files
+from jaxmotif.cli import flags
+from jaxmotif.data import dataset, files
 from jaxmotif.data.dataset import Dataset, Hints
 from jaxmotif.errors import InputError
 from jaxmotif.model import Model
 from jaxmotif.options import Options
+from jaxmotif.report import bed, summaries
 
 _DATA_FLAGS = {"path", "positives", "negatives", "labels"}
 
@@ -24,7 +29,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     logging.basicConfig(format="jaxmotif: %(message)s")
     try:
         args = flags.parser().parse_args(argv)
-        {"fit": _fit, "predict": _predict, "evaluate": _evaluate}[args.command](args)
+        commands = {"fit": _fit, "predict": _predict, "evaluate": _evaluate, "sites": _sites}
+        commands[args.command](args)
         sys.stdout.flush()
     except BrokenPipeError:  # The reader has what it wanted. Python would flush again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -37,58 +43,91 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
+def run() -> None:
+    """The installed command. Most objects live to its end, so collecting them only costs time."""
+    gc.set_threshold(100_000)
+    code = main()
+    gc.freeze()
+    sys.exit(code)
+
+
 def _fit(args: argparse.Namespace) -> None:
     options = {field.name: getattr(args, field.name) for field in dataclasses.fields(Options)}
     Options(**options)  # A mistake in the flags shouldn't wait for the data to be read.
     files.check_writable(args.out)
     runtime.use_compilation_cache()
-    data, labels = _read_labelled(args, None)
+    data = jaxmotif.read(**_data_flags(args), alphabet=args.alphabet)
+    labels = data.labels if args.positives else _labels(args, data)
     with data.located_errors():
-        model = jaxmotif.fit(
-            data.sequences, labels, sample_weight=data.weights, progress=_show, **options
-        )
+        rows = {"sample_weight": data.weights, "groups": data.groups}
+        model = jaxmotif.fit(data.sequences, labels, **rows, progress=_show, **options)
     model = dataclasses.replace(model, columns=data.columns)
-    model.save(args.out)
+    extras = {}
+    if args.report:
+        extras["report.html"] = jaxmotif.html_report(model, data.sequences, labels, ids=data.ids)
+    model.save(args.out, extras)
     print(f"\n{summaries.fitted(model)}\n\nWrote {args.out}", file=sys.stderr)
 
 
 def _predict(args: argparse.Namespace) -> None:
     model = jaxmotif.load(args.model)
-    data = _read(args, model, labelled=False)
-    with data.located_errors():
-        scores = model.scores(data.sequences)
-    columns = {"id": data.ids, "prediction": model.decide(scores).tolist()}
-    if scores.shape[1] == 1:
-        columns["score"] = scores[:, 0].tolist()
-    if model.loss == "logistic":
-        names = [f"p_{label}" for label in model.classes]
-        columns |= zip(names, model.probabilities(scores).T.tolist(), strict=True)
-    sys.stdout.write(files.format_tsv([list(columns), *zip(*columns.values(), strict=True)]))
+    # Rows wait in a file, so that a fault late in the input leaves no partial table.
+    with tempfile.SpooledTemporaryFile(1 << 24, "w+", encoding="utf-8") as table:
+        for data in _stream(args, model):
+            with data.located_errors():
+                scores = model.scores(data.sequences)
+            columns = {"id": data.ids, "prediction": model.decide(scores).tolist()}
+            if scores.shape[1] == 1:
+                columns["score"] = scores[:, 0].tolist()
+            if model.loss == "logistic":
+                names = [f"p_{label}" for label in model.classes]
+                columns |= zip(names, model.probabilities(scores).T.tolist(), strict=True)
+            head = [] if table.tell() else [list(columns)]
+            table.write(files.format_tsv([*head, *zip(*columns.values(), strict=True)]))
+        table.seek(0)
+        shutil.copyfileobj(table, sys.stdout)
 
 
 def _evaluate(args: argparse.Namespace) -> None:
     model = jaxmotif.load(args.model)
-    data, labels = _read_labelled(args, model)
+    data = jaxmotif.read(**_data_flags(args), alphabet=model.alphabet, hints=_hints(model))
     with data.located_errors():
-        measures = model.evaluate(data.sequences, labels)
+        measures = model.evaluate(data.sequences, _labels(args, data))
     print(json.dumps(measures) if args.json else summaries.evaluated(measures))
 
 
-def _read(args: argparse.Namespace, model: Model | None, *, labelled: bool) -> Dataset:
-    given = {k: v for k, v in vars(args).items() if k in _DATA_FLAGS or k.endswith("_column")}
-    if model is None:
-        return jaxmotif.read(**given, alphabet=args.alphabet)
-    hints = Hints(model.columns, [str(label) for label in model.classes])
-    return jaxmotif.read(**given, alphabet=model.alphabet, labelled=labelled, hints=hints)
+def _sites(args: argparse.Namespace) -> None:
+    model = jaxmotif.load(args.model)
+    if args.only_motifs:
+        if not model.motifs:
+            raise InputError(f"{args.model}: the model has no motifs; fit it with --motifs=16")
+        model = dataclasses.replace(model, patterns=())
+    for data in _stream(args, model):
+        with data.located_errors():
+            sys.stdout.writelines(
+                bed.lines(model, data.ids, data.sequences, least=args.min_contribution)
+            )
 
 
-def _read_labelled(args: argparse.Namespace, model: Model | None) -> tuple[Dataset, list[str]]:
-    data = _read(args, model, labelled=True)
+def _data_flags(args: argparse.Namespace) -> dict[str, Any]:
+    return {k: v for k, v in vars(args).items() if k in _DATA_FLAGS or k.endswith("_column")}
+
+
+def _hints(model: Model) -> Hints:
+    return Hints(model.columns, [str(label) for label in model.classes])
+
+
+def _stream(args: argparse.Namespace, model: Model) -> Iterator[Dataset]:
+    return dataset.stream(**_data_flags(args), alphabet=model.alphabet, hints=_hints(model))
+
+
+def _labels(args: argparse.Namespace, data: Dataset) -> list[str]:
     if data.labels is None:
         raise InputError(
-            f"{args.path}: no labels; add --labels=TABLE, or use --positives and --negatives"
+            f"{args.path or args.positives}: no labels; add --labels=TABLE, "
+            "or use --positives and --negatives"
         )
-    return data, data.labels
+    return data.labels
 
 
 def _show(stage: str) -> None:

@@ -24,6 +24,8 @@ _RESIDUES = {  # alphabet: (symbols, unknown symbols)
     "rna": ("ACGU", _AMBIGUOUS_BASES),
     "protein": ("".join(sorted(_AMINO_ACIDS + "OU")), "BJXZ*"),
 }
+_BASE_PAIRS = {(0, 1): "M", (0, 2): "R", (0, 3): "W", (1, 2): "S", (1, 3): "Y", (2, 3): "K"}
+MOLECULES = tuple(_RESIDUES)
 _BYTES = tuple(f"{value:02X}" for value in range(256))
 _MARKS = re.escape(string.punctuation.replace("_", "") + "‘’“”«»–—…¡¿。，、！？：；")
 _WORD = re.compile(rf"[^\s{_MARKS}]+(?:[-'’.][^\s{_MARKS}]+)*|\S")
@@ -40,6 +42,17 @@ class Corpus(NamedTuple):
     @property
     def lengths(self) -> np.ndarray:
         return np.diff(self.starts) - 1
+
+    def take(self, rows: np.ndarray) -> "Corpus":
+        sizes = np.diff(self.starts)[rows]
+        starts = np.append(0, np.cumsum(sizes))
+        places = np.repeat(self.starts[rows] - starts[:-1], sizes) + np.arange(starts[-1])
+        return Corpus(self.tokens[places], starts, self.symbols)
+
+    def join(self, other: "Corpus") -> "Corpus":
+        """Both corpora, which must share their symbols."""
+        starts = np.append(self.starts, other.starts[1:] + len(self.tokens))
+        return Corpus(np.append(self.tokens, other.tokens), starts, self.symbols)
 
 
 def as_list(sequences: Iterable[Text]) -> list[Text]:
@@ -105,6 +118,20 @@ def detect(sequences: Sequence[Text]) -> str:
 def reverse_complement(tokens: np.ndarray) -> np.ndarray:
     """The other strand of DNA tokens, read in its own direction."""
     return np.array([BREAK, 4, 3, 2, 1], tokens.dtype)[tokens[::-1]]
+
+
+def consensus(probabilities: np.ndarray, symbols: Sequence[str]) -> str:
+    """A letter for each column [width, symbols]: its symbol, an IUPAC code for two, or N or X."""
+    letters = []
+    for column in probabilities:
+        second, first = np.argsort(column, kind="stable")[-2:]
+        if column[first] >= 0.5 and column[first] >= 2 * column[second]:
+            letters.append(symbols[first])
+        elif len(symbols) == 4 and column[first] + column[second] >= 0.75:
+            letters.append(_BASE_PAIRS[min(first, second), max(first, second)])
+        else:
+            letters.append("N" if len(symbols) == 4 else "X")
+    return "".join(letters)
 
 
 def _is_hex(text: str) -> bool:

@@ -2,8 +2,10 @@
 
 import contextlib
 import dataclasses
+import itertools
 import logging
-from collections.abc import Collection, Iterator, Mapping, Sequence
+import math
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from jaxmotif.data import columns, files, records, tables
@@ -11,6 +13,9 @@ from jaxmotif.data.alphabets import Text
 from jaxmotif.data.files import PathLike
 from jaxmotif.data.labels import NEGATIVE, POSITIVE
 from jaxmotif.errors import InputError, LabelError, RowError
+
+_HEAD = 2000  # lines that show whether a file is FASTA or FASTQ
+_BATCH = 1 << 22  # symbols
 
 _log = logging.getLogger(__name__)
 
@@ -25,6 +30,7 @@ class Dataset:
     labels: list[str] | None = None
     label_places: list[str] | None = None
     weights: list[str] | None = None
+    groups: list[str] | None = None
     columns: dict[str, str] = dataclasses.field(default_factory=dict)  # role: name in the header
 
     def __repr__(self) -> str:
@@ -57,6 +63,7 @@ def read(
     sequence_column: str | None = None,
     label_column: str | None = None,
     weight_column: str | None = None,
+    group_column: str | None = None,
     alphabet: str = "auto",
     labelled: bool = True,
     hints: Hints | None = None,
@@ -67,17 +74,24 @@ def read(
       alphabet: "bytes" takes a folder's files exactly as they are.
       labelled: False reads a table without looking for labels.
     """
-    given = {"sequence": sequence_column, "label": label_column, "weight": weight_column}
+    given = {
+        "sequence": sequence_column,
+        "label": label_column,
+        "weight": weight_column,
+        "group": group_column,
+    }
     reader = _Reader({k: v for k, v in given.items() if v}, hints or Hints(), alphabet == "bytes")
     if positives is None and negatives is None:
         if path is None:
             raise InputError("no data: give a file, or --positives and --negatives")
         data = reader.read(path, labelled=labelled and labels is None)
         return data if labels is None else reader.join_labels(data, labels)
-    if path is not None or labels is not None or label_column or weight_column:
-        raise InputError("--positives and --negatives take no other file, labels or weights")
-    if positives is None or negatives is None:
-        raise InputError("give both --positives and --negatives")
+    if path is not None or labels is not None or label_column or weight_column or group_column:
+        raise InputError("--positives and --negatives take no other file, and no column of labels")
+    if positives is None:
+        raise InputError("--negatives needs --positives")
+    if negatives is None:
+        return reader.read(positives, labelled=False)
     first, second = (reader.read(part, labelled=False) for part in (positives, negatives))
     return Dataset(
         first.ids + second.ids,
@@ -88,6 +102,14 @@ def read(
     )
 
 
+def stream(
+    path: PathLike, *, sequence_column: str | None, alphabet: str, hints: Hints
+) -> Iterator[Dataset]:
+    """Unlabelled rows. FASTA and FASTQ come in batches, so that their size is no limit."""
+    given = {"sequence": sequence_column} if sequence_column else {}
+    return _Reader(given, hints, alphabet == "bytes").batches(path, labelled=False, size=_BATCH)
+
+
 @dataclasses.dataclass(frozen=True)
 class _Reader:
     given: Mapping[str, str]  # role: column name
@@ -95,21 +117,33 @@ class _Reader:
     raw: bool
 
     def read(self, path: PathLike, *, labelled: bool) -> Dataset:
-        found: list[records.Record] | None
+        [whole] = self.batches(path, labelled=labelled, size=math.inf)
+        return whole
+
+    def batches(self, path: PathLike, *, labelled: bool, size: float) -> Iterator[Dataset]:
+        found: Iterable[records.Record] | None
         if str(path) != "-" and Path(path).is_dir():
-            found = records.read_folder(path, raw=self.raw)
+            if not (found := records.read_folder(path, raw=self.raw)):
+                raise InputError(f"{path}: the folder holds no files")
         else:
             lines = files.read_lines(path)
-            found = records.parse(path, lines)
-            if found is None:
-                return self._read_table(self._parse(path, lines, labelled), labelled)
-        if not found:
-            raise InputError(f"{path}: the folder holds no files")
-        ids, sequences, places = map(list, zip(*found, strict=True))
-        return Dataset(ids, sequences, places)
+            head = list(itertools.islice(lines, _HEAD))
+            if (found := records.parse(path, head, lines)) is None:
+                yield self._read_table(self._parse(path, [*head, *lines], labelled), labelled)
+                return
+        batch, held = Dataset([], [], []), 0
+        for record in found:
+            if held >= size:
+                yield batch
+                batch, held = Dataset([], [], []), 0
+            batch.ids.append(record.id)
+            batch.sequences.append(record.sequence)
+            batch.places.append(record.place)
+            held += len(record.sequence) + 1
+        yield batch
 
     def join_labels(self, data: Dataset, path: PathLike) -> Dataset:
-        table = self._parse(path, files.read_lines(path), labelled=True)
+        table = self._parse(path, list(files.read_lines(path)), labelled=True)
         aliases = [_aliases(name) for name in data.ids]
         known = {alias for names in aliases for alias in names}
         cells = [[_first_word(cell, known) for cell in column] for column in table.columns]
@@ -135,7 +169,7 @@ class _Reader:
         if column is None and table.separator == " " and not table.has_header:
             column = len(table.columns) - 1
         if column is None:
-            taken = {self._column(table, role) for role in ("label", "weight") if labelled}
+            taken = {self._column(table, role) for role in ("label", "weight", "group") if labelled}
             column = columns.guess_sequences(table, taken)
         ids = columns.guess_ids(table, {column})
         rows = range(len(table.lines))
@@ -152,9 +186,9 @@ class _Reader:
     def _with_labels(
         self, data: Dataset, table: tables.Table, rows: Sequence[int], taken: set[int]
     ) -> Dataset:
-        weight, label = self._column(table, "weight"), self._column(table, "label")
+        weight, group, label = (self._column(table, role) for role in ("weight", "group", "label"))
         if label is None:
-            label = columns.guess_labels(table, {*taken, weight})
+            label = columns.guess_labels(table, {*taken, weight, group})
 
         def cells(column: int) -> list[str]:
             values = tables.numbers_with_points(table, column)
@@ -165,6 +199,7 @@ class _Reader:
             labels=cells(label),
             label_places=[table.place(row) for row in rows],
             weights=None if weight is None else cells(weight),
+            groups=None if group is None else [table.columns[group][row] for row in rows],
             columns=data.columns | ({"label": table.names[label]} if table.has_header else {}),
         )
 

@@ -6,49 +6,52 @@ import gzip
 import io
 import os
 import re
-import sys
 import uuid
 import zlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from jaxmotif.errors import InputError
 
 PathLike = str | os.PathLike[str]
 
+_UNDECODED = re.compile("[\udc80-\udcff]")
+MARK = "Written by jaxmotif"  # near the top of the files that a later fit may remove
 NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
 
 
-def read_bytes(path: PathLike) -> bytes:
-    """The content of a file, or of standard input for `-`."""
+def read_bytes(path: PathLike, *, unpack: bool = False) -> bytes:
+    with _opened(path, unpack=unpack) as file:
+        return file.read()
+
+
+def read_lines(path: PathLike) -> Iterator[str]:
+    """The lines of a UTF-8 file, plain or gzipped, each with its line end."""
+    with (
+        _opened(path, unpack=True) as file,
+        io.TextIOWrapper(file, encoding="utf-8-sig", errors="surrogateescape") as text,
+    ):
+        for number, line in enumerate(text, 1):
+            if not line.isascii() and _UNDECODED.search(line):
+                raise InputError(
+                    f"{path}, line {number}: this is not UTF-8 text; save it as UTF-8, "
+                    "or give binary files as a folder"
+                )
+            yield line
+
+
+@contextlib.contextmanager
+def _opened(path: PathLike, *, unpack: bool) -> Iterator[Any]:
+    """A file, or standard input for `-`. Gzip is known by its content, whatever the name."""
     try:
-        return sys.stdin.buffer.read() if str(path) == "-" else Path(path).read_bytes()
+        with open(0, "rb", closefd=False) if str(path) == "-" else open(path, "rb") as file:
+            packed = unpack and file.peek(2).startswith(b"\x1f\x8b")
+            yield gzip.GzipFile(fileobj=file) if packed else file
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise InputError(f"{path}: the gzip file is cut short or damaged; copy it again") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-
-
-def decompress(path: PathLike, content: bytes) -> bytes:
-    """Unpacks gzip, whatever the file's name; other content passes through."""
-    if not content.startswith(b"\x1f\x8b"):
-        return content
-    try:
-        return gzip.GzipFile(fileobj=io.BytesIO(content)).read()
-    except (OSError, EOFError, zlib.error):
-        raise InputError(f"{path}: the gzip file is cut short or damaged; copy it again") from None
-
-
-def read_lines(path: PathLike) -> list[str]:
-    """The lines of a UTF-8 file, plain or gzipped, each with its line end."""
-    content = decompress(path, read_bytes(path))
-    try:
-        return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig").readlines()
-    except UnicodeDecodeError:
-        text = content.decode(errors="replace")
-        line = text.count("\n", 0, text.index("\ufffd")) + 1
-        raise InputError(
-            f"{path}, line {line}: this is not UTF-8 text; save it as UTF-8, "
-            "or give binary files as a folder"
-        ) from None
 
 
 def check_writable(folder: PathLike) -> None:
@@ -82,11 +85,19 @@ def write_files(folder: PathLike, contents: Mapping[str, str | bytes]) -> None:
                 spare.unlink()
 
 
+def remove_if_ours(path: Path) -> None:
+    with contextlib.suppress(OSError):
+        with path.open("rb") as file:
+            is_ours = MARK.encode() in file.read(200)
+        if is_ours:
+            path.unlink()
+
+
 def format_tsv(rows: Iterable[Sequence[object]]) -> str:
     """Tab-separated text, one line a row, in which no cell is a spreadsheet formula."""
     text = io.StringIO()
     csv.writer(text, delimiter="\t", lineterminator="\n").writerows(
-        [_inert(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
+        [inert(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
     )
     return text.getvalue()
 
@@ -98,7 +109,8 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
-def _inert(cell: str) -> str:
+def inert(cell: str) -> str:
+    """The text on one line, behind an apostrophe if a spreadsheet would run it."""
     bare = cell.lstrip()
     is_formula = len(bare) > 1 and bare[0] in "=+-@" and not NUMBER.fullmatch(bare)
     return "'" * is_formula + printable(cell)

@@ -1,10 +1,13 @@
-"""Held-out rows: shuffled, stratified, and never apart from an identical sequence."""
+"""Held-out rows: shuffled, stratified, and never apart from their copies or their group."""
 
 import itertools
 import math
+from collections.abc import Hashable, Iterable
 
 import numpy as np
+import scipy.sparse
 
+from jaxmotif.data import labels as labelling
 from jaxmotif.data.alphabets import Corpus
 from jaxmotif.data.labels import Labels
 from jaxmotif.errors import InputError
@@ -12,48 +15,66 @@ from jaxmotif.errors import InputError
 _PARTS = 5
 _ENOUGH_HELD_OUT = 1000  # rows; with fewer, more of the parts take their turn
 _ENOUGH_OF_A_CLASS = 100
-_AFFORDABLE = 1_000_000  # held-out symbols
 
 
-def identical_groups(corpus: Corpus) -> np.ndarray:
-    """[rows] a number for each distinct sequence, in order of first appearance."""
+def together(corpus: Corpus, groups: Iterable[object] | None) -> np.ndarray:
+    """[rows] a number for each set of rows that identical sequences, or given groups, link."""
     data, edges = corpus.tokens.tobytes(), (corpus.starts * corpus.tokens.itemsize).tolist()
-    seen: dict[bytes, int] = {}
-    return np.array([seen.setdefault(data[a:b], len(seen)) for a, b in itertools.pairwise(edges)])
+    same = _numbered(data[begin:end] for begin, end in itertools.pairwise(edges))
+    if groups is None:
+        return same
+    from scipy.sparse.csgraph import connected_components
+
+    named, rows = _numbered(labelling.plain(groups, "group")), len(same)
+    if len(named) != rows:
+        raise InputError(f"there are {len(named)} groups for {rows} rows")
+    links = scipy.sparse.coo_array(
+        (np.ones(rows), (same, rows + named)), shape=(2 * rows, 2 * rows)
+    )
+    return _numbered(connected_components(links, directed=False)[1][same].tolist())
 
 
 def held_out_masks(
-    rng: np.random.Generator, corpus: Corpus, labels: Labels, weights: np.ndarray, *, cost: int = 1
-) -> np.ndarray:
-    """[folds, rows]: one fifth of a large set, and up to all five fifths of a small one.
-
-    Args:
-      cost: how many times dearer than usual a symbol is to search.
-    """
-    groups = identical_groups(corpus)
-    parts = _deal(rng, labels, groups, weights)
-    masks = [parts == part for part in range(_PARTS)]
+    rng: np.random.Generator,
+    labels: Labels,
+    groups: np.ndarray,
+    weights: np.ndarray,
+    *,
+    folds: int | None = None,
+    affordable: int = _PARTS,
+) -> list[np.ndarray]:
+    """Masks of rows: `folds` of them, or else a fifth of a large set, more fifths of a small."""
+    count = min(folds or _PARTS, int(groups.max()) + 1)
+    parts = _deal(rng, labels, groups, weights, count)
+    masks = [parts == part for part in range(count)]
     masks = [mask for mask in masks if weights[mask].any() and weights[~mask].any()]
-    if not masks:
-        raise InputError("there are too few distinct sequences to hold any out; set --penalty")
-    turns = _ENOUGH_HELD_OUT / len(groups)
+    if len(masks) < (folds or 1):
+        remedy = "lower --folds" if folds else "set --penalty, and ask for no motifs"
+        raise InputError(f"there are too few distinct sequences or groups to hold out; {remedy}")
+    if folds:
+        return masks
+    share = _ENOUGH_HELD_OUT / len(groups)
     if labels.classes:
-        turns = max(turns, _ENOUGH_OF_A_CLASS / np.bincount(labels.values).min())
-    if len(groups) > _ENOUGH_HELD_OUT:
-        turns = min(turns, _AFFORDABLE / (cost * len(corpus.tokens)))
-    return np.array(masks[: math.ceil(_PARTS * turns)])
+        share = max(share, _ENOUGH_OF_A_CLASS / np.bincount(labels.values).min())
+    wanted = math.ceil(_PARTS * share)
+    return masks[: min(wanted, affordable) if len(groups) > _ENOUGH_HELD_OUT else wanted]
+
+
+def _numbered(values: Iterable[Hashable]) -> np.ndarray:
+    seen: dict[Hashable, int] = {}
+    return np.array([seen.setdefault(value, len(seen)) for value in values])
 
 
 def _deal(
-    rng: np.random.Generator, labels: Labels, groups: np.ndarray, weights: np.ndarray
+    rng: np.random.Generator, labels: Labels, groups: np.ndarray, weights: np.ndarray, hands: int
 ) -> np.ndarray:
     """[rows] parts. Groups are dealt in turn by label; a class's only group is never held out."""
     count = groups.max() + 1
     means = np.bincount(groups, labels.values) / np.bincount(groups)
     order = np.lexsort((rng.random(count), means, np.bincount(groups, weights) == 0))
-    hands = rng.permuted(np.tile(np.arange(_PARTS), (-(-count // _PARTS), 1)), axis=1)
+    rounds = np.tile(np.arange(hands), (-(-count // hands), 1))
     parts = np.empty(count, int)
-    parts[order] = np.arange(count) % _PARTS if labels.classes else hands.ravel()[:count]
+    parts[order] = (rounds if labels.classes else rng.permuted(rounds, axis=1)).ravel()[:count]
     for label in range(len(labels.classes)):
         own = groups[(labels.values == label) & (weights > 0)]
         if np.ptp(parts[own]) == 0:

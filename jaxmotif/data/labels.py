@@ -32,7 +32,7 @@ class Labels(NamedTuple):
 
 def interpret(given: Iterable[object], *, loss: str | None, positive: Label | None) -> Labels:
     """Reads training labels as classes or measurements, or says why it can't tell."""
-    labels = _plain(given)
+    labels = plain(given)
     keys = _keys(labels)
     first_rows = {key: row for row, key in reversed(list(enumerate(keys)))}
     if len(first_rows) < 2:
@@ -72,7 +72,7 @@ def interpret(given: Iterable[object], *, loss: str | None, positive: Label | No
 
 def match(given: Iterable[object], classes: tuple[Label, ...]) -> Labels:
     """Reads labels as these classes, or as measurements if there are none."""
-    labels = _plain(given)
+    labels = plain(given)
     keys = _keys(labels)
     if not classes:
         return Labels((), _numbers(labels, "label"))
@@ -93,7 +93,7 @@ def match(given: Iterable[object], classes: tuple[Label, ...]) -> Labels:
 def row_weights(labels: Labels, given: Iterable[object] | None, *, balanced: bool) -> np.ndarray:
     """[rows]: the given weights, rescaled with `balanced` so that each class weighs the same."""
     rows = len(labels.values)
-    weights = np.ones(rows) if given is None else _numbers(_plain(given, "weight"), "weight")
+    weights = np.ones(rows) if given is None else _numbers(plain(given, "weight"), "weight")
     if len(weights) != rows:
         raise InputError(f"there are {len(weights)} weights for {rows} rows")
     if (weights < 0).any():
@@ -110,7 +110,7 @@ def row_weights(labels: Labels, given: Iterable[object] | None, *, balanced: boo
     return weights * (totals.mean() / totals)[labels.values] if balanced else weights
 
 
-def _plain(given: Iterable[object], role: str = "label") -> list[Label]:
+def plain(given: Iterable[object], role: str = "label") -> list[Label]:
     """Built-in numbers and stripped text, none of them missing."""
     labels = [label.item() if isinstance(label, np.generic) else label for label in given]
     checked: dict[object, Label] = {}

@@ -1,8 +1,10 @@
 """Sequences that come with ids and no labels: FASTA, FASTQ, and a folder of files."""
 
+import contextlib
 import io
+import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,44 +21,48 @@ class Record(NamedTuple):
     place: str  # the file and line, for messages
 
 
-def parse(path: files.PathLike, lines: Sequence[str]) -> list[Record] | None:
-    """The records of a FASTA or FASTQ file, or None if the lines are neither."""
-    content = [n for n, line in enumerate(lines[:100]) if line.strip() and line[0] not in "#;"]
+def parse(
+    path: files.PathLike, lines: Sequence[str], rest: Iterable[str]
+) -> Iterator[Record] | None:
+    """The records of a FASTA or FASTQ file, or None if its first `lines` are neither."""
+
+    def numbered(first: int) -> Iterator[tuple[int, str]]:
+        return enumerate(itertools.chain(lines[first:], rest), first + 1)
+
+    content = [n for n, line in enumerate(lines) if line.strip() and line[0] not in "#;"]
     if not content:
         return None
     first, *others = content
     if lines[first][0] == "@" and any(
         lines[n].rstrip() in ("+", "+" + lines[first][1:].rstrip()) for n in others
     ):
-        return _parse_fastq(path, lines, first)
+        return _parse_fastq(path, numbered(first))
     if lines[first].lstrip()[0] == ">":
-        return _parse_fasta(path, lines, first)
+        return _parse_fasta(path, numbered(first))
     if others and lines[others[0]][0] == ">":  # One line may be a title.
         if re.fullmatch(r"[A-Z]{10,}|[acgtun]{10,}", lines[first].strip()):
             raise InputError(f"{path}, line {first + 1}: a sequence before any '>' line; add one")
-        return _parse_fasta(path, lines, others[0])
+        return _parse_fasta(path, numbered(others[0]))
     return None
 
 
 def read_folder(folder: files.PathLike, *, raw: bool) -> list[Record]:
     """One record a file, in name order. If any file is binary, or with `raw`, all are bytes."""
     paths = sorted(p for p in Path(folder).iterdir() if not p.name.startswith("."))
-    contents = [files.read_bytes(path) for path in paths]
-    sequences: Sequence[Text] = contents
     if not raw:
-        try:
-            sequences = list(map(_file_sequence, paths, contents))
-        except UnicodeError:
-            sequences = contents
-    return [Record(p.name, s, str(p)) for p, s in zip(paths, sequences, strict=True)]
+        with contextlib.suppress(UnicodeError):
+            return [Record(path.name, _file_sequence(path), str(path)) for path in paths]
+    return [Record(path.name, files.read_bytes(path), str(path)) for path in paths]
 
 
-def _file_sequence(path: Path, content: bytes) -> str:
-    text = files.decompress(path, content).decode("utf-8-sig")
+def _file_sequence(path: Path) -> str:
+    text = files.read_bytes(path, unpack=True).decode("utf-8-sig")
     if "\0" in text:
         raise UnicodeError("binary")
     if text.startswith(">"):  # X is unknown in DNA and protein, so no pattern spans two records.
-        return "X".join(str(r.sequence) for r in _parse_fasta(path, text.splitlines(), 0))
+        return "X".join(
+            str(r.sequence) for r in _parse_fasta(path, enumerate(text.splitlines(), 1))
+        )
     if _DUMP_ADDRESS.match(text):
         text = _DUMP_ADDRESS.sub("", text)
     return text.replace("\r\n", "\n").strip()
@@ -64,32 +70,34 @@ def _file_sequence(path: Path, content: bytes) -> str:
 
 def _record(path: files.PathLike, line: int, title: str, sequence: str) -> Record:
     words = title.split(None, 1)
-    return Record(words[0] if words else "", "".join(sequence.split()), f"{path}, line {line + 1}")
+    return Record(words[0] if words else "", "".join(sequence.split()), f"{path}, line {line}")
 
 
-def _parse_fasta(path: files.PathLike, lines: Sequence[str], first: int) -> list[Record]:
-    lines = [line.lstrip() for line in lines]
-    heads = [n for n in range(first, len(lines)) if lines[n][:1] == ">"]
-    bodies = (
-        "".join([line for line in lines[head + 1 : end] if line[:1] not in "#;"])
-        for head, end in zip(heads, [*heads[1:], len(lines)], strict=True)
-    )
-    return [_record(path, n, lines[n][1:], body) for n, body in zip(heads, bodies, strict=True)]
+def _parse_fasta(path: files.PathLike, lines: Iterator[tuple[int, str]]) -> Iterator[Record]:
+    """The first line is a title. Only one record is in memory at a time."""
+    (start, title), body = next(lines), io.StringIO()
+    for number, line in lines:
+        line = line.strip()
+        if line[:1] == ">":
+            yield _record(path, start, title.lstrip()[1:], body.getvalue())
+            start, title, body = number, line, io.StringIO()
+        elif line[:1] not in "#;":
+            body.write(line)
+    yield _record(path, start, title.lstrip()[1:], body.getvalue())
 
 
-def _parse_fastq(path: files.PathLike, lines: Sequence[str], first: int) -> list[Record]:
-    from Bio.SeqIO.QualityIO import FastqGeneralIterator
-
-    records = []
-    line = first
-    try:
-        for title, sequence, _ in FastqGeneralIterator(io.StringIO("".join(lines[first:]))):
-            while lines[line].rstrip() != f"@{title}":
-                line += 1
-            records.append(_record(path, line, title, sequence))
-            line += 1
-    except ValueError as error:
-        raise InputError(
-            f"{path}, after line {line}: record {len(records) + 1} is not valid FASTQ: {error}"
-        ) from None
-    return records
+def _parse_fastq(path: files.PathLike, lines: Iterator[tuple[int, str]]) -> Iterator[Record]:
+    """Sequence and qualities may be wrapped, and a quality line may start with `@` or `+`."""
+    for start, title in lines:
+        if not title.strip():
+            continue
+        bases = itertools.takewhile(lambda numbered: numbered[1][:1] != "+", lines)
+        record = _record(path, start, title[1:], "".join(line for _, line in bases))
+        missing = len(record.sequence)
+        while missing > 0 and (line := next(lines, None)):
+            missing -= len(line[1].strip())
+        if missing or title[0] != "@":
+            raise InputError(
+                f"{record.place}: this FASTQ record needs an '@' line and a quality for each base"
+            )
+        yield record

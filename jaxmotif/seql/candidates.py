@@ -14,16 +14,18 @@ class Limits(NamedTuple):
     max_length: int | None = None
     max_gap: int | None = None
     max_wildcards: int | None = None
+    wildcard_length: int | None = None
 
     @property
-    def wildcard_length(self) -> int:
-        return self.max_length or max(_WILDCARD_LENGTH, self.min_length)
+    def longest_gapped(self) -> int:
+        given = [limit for limit in (self.wildcard_length, self.max_length) if limit is not None]
+        return min(given, default=_WILDCARD_LENGTH)
 
     @property
     def widest_gap(self) -> int:
         """The most wildcards in a row. Either limit alone leaves the other open."""
         given = [limit for limit in (self.max_gap, self.max_wildcards) if limit is not None]
-        return max(min(*given, self.wildcard_length - 2), 0) if given else 0
+        return max(min(*given, self.longest_gapped - 2), 0) if given else 0
 
 
 class Candidates(NamedTuple):

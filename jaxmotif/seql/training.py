@@ -20,7 +20,7 @@ class Result(NamedTuple):
     penalty: float
     l1_ratio: float
     path: list[path.Stop]
-    held_out_scores: np.ndarray  # [outputs, rows]; NaN where no fold held the row out
+    folds: list[list[Solution]]  # the same, without each mask's rows
 
 
 def train(
@@ -80,8 +80,5 @@ def train(
             solutions, judged = solved[: len(whole)], solved[len(whole) :]
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
-    scores = np.full(targets.shape, np.nan)
-    for number, fold in enumerate(judged):
-        mask = held_out[number // len(targets)]
-        scores[number % len(targets), mask] = fold.point.scores[mask]
-    return Result(solutions, chosen, l1_ratio, stops, scores)
+    by_fold = [judged[at : at + len(targets)] for at in range(0, len(judged), len(targets))]
+    return Result(solutions, chosen, l1_ratio, stops, by_fold)

@@ -89,7 +89,7 @@ class Tree:
     def _distinct_starts(self) -> np.ndarray:
         """Presence needs a row's equal windows only once, which empties out long repeats."""
         windows = self.rows.astype(np.uint64)
-        for offset in range(self.limits.wildcard_length):
+        for offset in range(self.limits.longest_gapped):
             windows ^= windows >> np.uint64(29)
             windows *= np.uint64(0x9E3779B97F4A7C15)
             windows += np.roll(self.tokens, -offset).astype(np.uint64) << np.uint64(32)
@@ -111,7 +111,7 @@ class Tree:
             if too_long or sum(len(chunk.places) for chunk in waiting) > _MAX_WAITING:
                 raise InputError(
                     "the wildcard search would outgrow time or memory; lower --max_gap, "
-                    "--max_wildcards or --max_length, or raise --min_support or --penalty"
+                    "--max_wildcards or --wildcard_length, or raise --min_support or --penalty"
                 )
         return search.found
 
@@ -135,7 +135,7 @@ class _Search:
         sides = np.repeat(np.arange(len(nodes.sizes)) * (2 * self._tree.width), nodes.sizes)
         sides += terms < 0
         np.abs(terms, out=terms)
-        room = np.minimum(limits.wildcard_length - 1 - nodes.lengths, limits.widest_gap)
+        room = np.minimum(limits.longest_gapped - 1 - nodes.lengths, limits.widest_gap)
         if limits.max_wildcards:
             room = np.minimum(room, limits.max_wildcards - np.bitwise_count(nodes.wildcards))
         room[nodes.lengths == 0] = 0
@@ -202,7 +202,7 @@ class _Search:
         usable = live & (nodes.wildcards != 0) & (nodes.lengths >= limits.min_length)
         self._record(nodes, usable & (gradients > self._threshold), gradients)
         return nodes.select(
-            live & (bounds > self._threshold) & (nodes.lengths < limits.wildcard_length)
+            live & (bounds > self._threshold) & (nodes.lengths < limits.longest_gapped)
         )
 
     def _record(self, nodes: _Nodes, violates: np.ndarray, gradients: np.ndarray) -> None:

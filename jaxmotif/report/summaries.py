@@ -1,10 +1,10 @@
-"""What `fit` and `evaluate` print for people."""
+"""A fit, and an evaluation, in words."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from jaxmotif.data.files import printable
-from jaxmotif.model import Model
+from jaxmotif.model import Model, Term
 
 _TOP = 10
 _MEASURES = {
@@ -19,6 +19,12 @@ _MEASURES = {
 
 
 def fitted(model: Model) -> str:
+    text = "\n".join(f"{name:<10}{printable(fact)}" for name, fact in facts(model))
+    return text + _motifs(model) + _patterns(model)
+
+
+def facts(model: Model) -> list[tuple[str, str]]:
+    """What the fit read, chose and reached."""
     training, options = model.training, model.training["options"]
     read = f"{training['sequences']:,} sequences, {training['symbols']:,} symbols"
     if training["unknown_symbols"]:
@@ -26,12 +32,13 @@ def fitted(model: Model) -> str:
     read += "".join(f"; {role} column {name!r}" for role, name in model.columns.items())
     sizes = zip(model.classes, training["class_sizes"], strict=True)
     classes = ", ".join(f"{label} ({size:,})" for label, size in sizes)
+    if training["shuffled_negatives"]:
+        classes += "; the negatives are shuffles of the positives"
     if len(model.classes) == 2:
         classes += f"; a high score means {model.classes[1]}"
-    names = ["alphabet", *["strands"] * (model.alphabet == "dna"), "features", "rescale", "loss"]
-    chose = [
-        f"{name} {options[name]}" for name in names if options[name] not in ("none", "presence")
-    ]
+    names = ["alphabet", *["strands"] * (model.alphabet == "dna"), "loss", "features", "rescale"]
+    names += ["max_gap", "max_wildcards", "wildcard_length", "positions", "class_weight"]
+    chose = [f"{n} {options[n]}" for n in names if options[n] not in ("none", "presence", None, 0)]
     chose += [f"{name} {options[name]:.4g}" for name in ("penalty", "l1_ratio")]
     share = training["violation"] / (options["penalty"] * options["l1_ratio"])
     ending = "optimal" if training["converged"] else "stopped at the step limit"
@@ -41,9 +48,14 @@ def fitted(model: Model) -> str:
         ("Chose", ", ".join(chose)),
         ("Solver", f"{ending} after {training['steps']} steps; violation left {share:.2%} of Cα"),
         ("Held out", _held_out(training["held_out"])),
+        *[("Folds", _by_fold(training["folds"]))] * bool(options["folds"]),
         ("Patterns", f"{len(model.patterns):,}" if model.patterns else "none earned a weight"),
     ]
-    return "\n".join(f"{name:<10}{printable(text)}" for name, text in lines) + _top_patterns(model)
+    if options["motifs"]:
+        lines.append(("Motifs", str(len(model.motifs) or "none is enriched in the held-out rows")))
+    if training["found_nothing"] and not model.motifs:
+        lines.append(("Result", "found nothing that predicts the labels better than chance"))
+    return lines
 
 
 def evaluated(measures: dict[str, Any]) -> str:
@@ -58,9 +70,15 @@ def evaluated(measures: dict[str, Any]) -> str:
 
 def _held_out(measures: dict[str, Any] | None) -> str:
     if measures is None:
-        return "no rows; only --penalty=auto holds some out"
+        return "no rows; --penalty=auto or --folds holds some out"
     scores = ", ".join(f"{name} {value}" for name, value in _formatted(measures))
     return f"{scores} on {measures['sequences']:,} rows"
+
+
+def _by_fold(folds: Sequence[dict[str, Any]]) -> str:
+    rows = [dict(_formatted(fold)) for fold in folds]
+    name = "AUC" if rows and "AUC" in rows[0] else "Pearson"
+    return f"{name} " + ", ".join(row[name] for row in rows)
 
 
 def _formatted(measures: dict[str, Any]) -> list[tuple[str, str]]:
@@ -71,24 +89,36 @@ def _formatted(measures: dict[str, Any]) -> list[tuple[str, str]]:
     ]
 
 
-def _top_patterns(model: Model) -> str:
-    if not model.patterns:
+def _motifs(model: Model) -> str:
+    if not model.motifs:
         return ""
-    shown = [f'"{t.pattern}"' if model.alphabet == "chars" else t.pattern for t in model.patterns]
-    pairs = list(zip(shown, model.patterns, strict=True))
-    if len(model.classes) <= 2:
-        head = ["pattern", "weight", *([f"in {label}" for label in model.classes] or ["sequences"])]
-        rows = [[text, f"{term.weight:+.3g}", *term.support] for text, term in pairs[:_TOP]]
-    else:
-        head, rows = ["pattern", "weight", "class", "in class", "in others"], []
-        for number, label in enumerate(model.classes[: 2 * _TOP]):
-            own = [(text, term) for text, term in pairs if term.label == label]
-            for text, term in own[: max(1, 2 * _TOP // len(model.classes))]:
-                inside = term.support[number]
-                rows.append(
-                    [text, f"{term.weight:+.3g}", label, inside, sum(term.support) - inside]
-                )
+    shown = model.classes[:_TOP]
+    head = ["motif", "p", *([f"in {label}" for label in shown] or ["sequences"])]
+    rows = [
+        [f"{m.name} {m.consensus}", f"{m.p_value:.0e}", *(f"{s:.0%}" for s in m.shares[:_TOP])]
+        for m in model.motifs
+    ]
     return "\n\n" + _aligned([head, *rows])
+
+
+def top_patterns(model: Model, count: int) -> list[Term]:
+    """The strongest; where there are many classes, as many for each."""
+    if len(model.classes) <= 2:
+        return list(model.patterns[:count])
+    own = ([t for t in model.patterns if t.label == label] for label in model.classes[:count])
+    return [term for terms in own for term in terms[: max(1, count // len(model.classes))]]
+
+
+def _patterns(model: Model) -> str:
+    many, rows = len(model.classes) > 2, []
+    for term in top_patterns(model, 2 * _TOP if many else _TOP):
+        text = f'"{term.pattern}"' if model.alphabet == "chars" else term.pattern
+        inside = term.support[model.output(term.label)]
+        counts = [term.label, inside, sum(term.support) - inside] if many else term.support
+        rows.append([text, f"{term.weight:+.3g}", *counts])
+    head = [f"in {label}" for label in model.classes] or ["sequences"]
+    head = ["pattern", "weight", *(["class", "in class", "in others"] if many else head)]
+    return "\n\n" + _aligned([head, *rows]) if rows else ""
 
 
 def _aligned(rows: Sequence[Sequence[object]]) -> str:

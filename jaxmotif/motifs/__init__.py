@@ -1,0 +1,1 @@
+"""Soft motifs: weight matrices grown from a model's strongest patterns."""
