@@ -27,8 +27,9 @@ _RESIDUES = {  # alphabet: (symbols, unknown symbols)
 _BASE_PAIRS = {(0, 1): "M", (0, 2): "R", (0, 3): "W", (1, 2): "S", (1, 3): "Y", (2, 3): "K"}
 MOLECULES = tuple(_RESIDUES)
 _BYTES = tuple(f"{value:02X}" for value in range(256))
-_MARKS = re.escape(string.punctuation.replace("_", "") + "‘’“”«»–—…¡¿。，、！？：；")
-_WORD = re.compile(rf"[^\s{_MARKS}]+(?:[-'’.][^\s{_MARKS}]+)*|\S")
+_MARKS = re.escape(string.punctuation.replace("_", "") + "«»—¡¿。，、！？：；")
+_STRAIGHT = str.maketrans({"‘": "'", "’": "'", "“": '"', "”": '"', "–": "-", "…": "..."})
+_WORD = re.compile(rf"[^\s{_MARKS}]+(?:[-'.][^\s{_MARKS}]+)*|\S")
 _INVALID = 255
 
 
@@ -211,7 +212,7 @@ def _encode_chars(texts: Sequence[str]) -> Corpus:
 
 
 def _encode_words(texts: Sequence[str]) -> Corpus:
-    pieces = [_WORD.findall(unicodedata.normalize("NFC", text).lower()) for text in texts]
+    pieces = [_WORD.findall(unicodedata.normalize("NFC", text).lower().translate(_STRAIGHT)) for text in texts]
     symbols = sorted({word for piece in pieces for word in piece})
     codes = {word: code for code, word in enumerate(["", *symbols])}
     tokens = np.array([codes[word] for piece in pieces for word in (*piece, "")], np.uint32)

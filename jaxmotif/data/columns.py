@@ -33,7 +33,7 @@ def guess_sequences(table: Table, taken: Collection[int | None]) -> int:
     found = [j for j in matching(table, SEQUENCE_NAMES) if j in free]
     if not found:
         other = matching(table, LABEL_NAMES | ID_NAMES)
-        found = [j for j in free if j not in other] or free
+        found = [j for j in free if j not in other]
         found = [j for j in found if not _is_numeric(table.columns[j])] or found
         sizes = {j: sum(map(len, table.columns[j][:1000])) for j in found}
         found = [j for j in found if 2 * sizes[j] > max(sizes.values())]
@@ -61,7 +61,7 @@ def _is_numeric(cells: Sequence[str]) -> bool:
 
 def _could_label(cells: Sequence[str]) -> bool:
     filled = [cell for cell in cells if cell]
-    numeric = 2 * sum(_is_numeric([cell]) for cell in filled[:100]) > len(filled[:100])
+    numeric = 2 * sum(bool(NUMBER.match(cell)) for cell in filled[:100]) > len(filled[:100])
     return 2 * len(filled) > len(cells) and (numeric or len(set(filled)) < 0.9 * len(filled))
 
 
