@@ -4,6 +4,8 @@ from pathlib import Path
 from typing import Any
 
 import jaxmotif
+from configs import applications as config
+from jaxmotif.studies import applications
 
 # name: the measure that it is scored by
 MEASURES = {
@@ -12,23 +14,18 @@ MEASURES = {
     **dict.fromkeys(["splice", "text-sst2", "virus-hbv", "code-arch"], "accuracy"),
     **dict.fromkeys(["reg-pbm-cebpb", "reg-crispr", "reg-peptide-rt"], "pearson"),
 }
-_LABEL_COLUMNS = {"reg-crispr": "score_drug_gene_rank"}
+_OPTIONS = config.get_config().options.to_dict()
 
 
 def arguments(folder: Path, split: str) -> dict[str, Any]:
     """The arguments of `jaxmotif.read` for one split."""
-    if (positives := folder / f"{split}.pos.fa.gz").exists():
-        return {"positives": positives, "negatives": folder / f"{split}.neg.fa.gz"}
-    if (labels := folder / f"{split}.labels.csv").exists():
-        return {"path": folder / f"{split}.fa.gz", "labels": labels}
-    [table] = folder.glob(f"{split}.[ct]sv.gz")
-    return {"path": table, "label_column": _LABEL_COLUMNS.get(folder.name)}
+    return applications.arguments(folder, split) | _OPTIONS.get(folder.name, {})
 
 
 def flags(folder: Path, split: str) -> list[str]:
     """The same, for the command."""
     given = arguments(folder, split).items()
-    return [str(v) if name == "path" else f"--{name}={v}" for name, v in given if v is not None]
+    return [str(v) if name == "path" else f"--{name}={v}" for name, v in given]
 
 
 def read(folder: Path, split: str) -> jaxmotif.Dataset:

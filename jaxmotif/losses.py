@@ -24,7 +24,7 @@ def sigmoid(scores: Array) -> Array:
 def _logistic(targets: Array, scores: Array) -> Array:
     """log(1 + e^(−yf))"""
     xp = scores.__array_namespace__()
-    return xp.maximum(-targets * scores, 0) + xp.log1p(xp.exp(-abs(scores)))
+    return xp.logaddexp(0, -targets * scores)
 
 
 def _logistic_derivatives(targets: Array, scores: Array) -> tuple[Array, Array]:

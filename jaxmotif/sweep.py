@@ -5,6 +5,7 @@ import functools
 import hashlib
 import itertools
 import operator
+import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -31,10 +32,11 @@ class Study(NamedTuple, Generic[Job]):
     columns: Sequence[str]
     jobs: Sequence[Job]
     rows_per_job: int
-    shape: Callable[[Job], Hashable]  # what needs its own compilation
+    shape: Callable[[Job], Hashable]  # what needs its own compilation; None if `inputs` does it all
     inputs: Callable[[Job], Any]  # on the host: the job's keys, settings and data, as arrays
-    run: Callable[[Any, Any], Any]  # pure: shape, inputs -> outputs
+    run: Any  # pure: shape, inputs -> outputs
     rows: Callable[[Job, Any], Iterable[Row]]  # on the host: the job and its outputs -> rows
+    timed: bool = False  # adds a last column: a job's share of its block's seconds, compiling aside
 
 
 def key_data(*identity: object) -> np.ndarray:
@@ -68,8 +70,15 @@ def run(
     with workdirs.open_log(workdir, study.config, study.columns, study.rows_per_job) as log:
         done, total = log.rows // study.rows_per_job, len(jobs) * study.rows_per_job
         with tqdm(total=total, initial=log.rows, unit=" runs", mininterval=1) as progress:
-            for shape, same in itertools.groupby(jobs[done:], study.shape):
-                for rows in _blocks(study, shape, list(same), batch_size, devices):
+            for shape, group in itertools.groupby(jobs[done:], study.shape):
+                same = list(group)
+                blocks = (
+                    _on_host(study, same)
+                    if shape is None
+                    else _blocks(study, shape, same, batch_size, devices)
+                )
+                for rows, seconds in blocks:
+                    rows = [[*row, round(seconds, 5)] for row in rows] if study.timed else rows
                     log.append(rows)
                     progress.update(len(rows))
         return log.read()
@@ -78,7 +87,7 @@ def run(
 @functools.cache
 def spread(
     function: Callable[[Any, Any], Any], shape: Hashable, batch_size: int, devices: tuple[Any, ...]
-) -> Callable[[Any], Any]:
+) -> Any:
     """`function(shape, ·)` over the leading axis of its inputs, which the devices share evenly."""
 
     def share(inputs: Any) -> Any:
@@ -90,14 +99,22 @@ def spread(
     return jax.jit(jax.shard_map(share, mesh=mesh, in_specs=spec, out_specs=spec, check_vma=False))
 
 
+def _on_host(study: Study, jobs: Iterable[Any]) -> Iterator[tuple[list[Row], float]]:
+    for job in jobs:
+        begin = time.perf_counter()
+        outputs = study.inputs(job)
+        seconds = time.perf_counter() - begin
+        yield list(study.rows(job, outputs)), seconds
+
+
 def _blocks(
     study: Study,
     shape: Hashable,
     jobs: Sequence[Any],
     batch_size: int | None,
     devices: Sequence[Any] | None,
-) -> Iterator[list[Row]]:
-    """Yields the rows of each block of jobs, while the devices are at work on the next."""
+) -> Iterator[tuple[list[Row], float]]:
+    """Yields each block's rows and seconds a job. Unless timed, the next is already running."""
     devices = tuple(devices or jax.local_devices())
     on_cpu = devices[0].platform == "cpu"
     each = min(_CPU_BLOCK if on_cpu else _ACCELERATOR_BLOCK, -(-len(jobs) // len(devices)))
@@ -107,22 +124,25 @@ def _blocks(
     # Neighbouring jobs cost about the same, so they are dealt to the devices in turn.
     dealt = np.arange(size).reshape(each, len(devices)).T.ravel()
 
-    def launch(block: Sequence[Any]) -> Any:
+    def stacked(block: Sequence[Any]) -> Any:
         inputs = [study.inputs(job) for job in block]
         chosen = [inputs[number % len(inputs)] for number in dealt]
-        return kernel(jax.tree.map(lambda *leaves: np.stack(leaves), *chosen))
+        return jax.tree.map(lambda *leaves: np.stack(leaves), *chosen)
 
-    def collect(block: Sequence[Any], outputs: Any) -> list[Row]:
+    def collect(block: Sequence[Any], outputs: Any, begin: float) -> tuple[list[Row], float]:
         arrays = jax.device_get(outputs)
+        seconds = (time.perf_counter() - begin) / len(block)
         results = (jax.tree.map(operator.itemgetter(at), arrays) for at in np.argsort(dealt))
-        return [row for pair in zip(block, results, strict=False) for row in study.rows(*pair)]
+        return [
+            row for pair in zip(block, results, strict=False) for row in study.rows(*pair)
+        ], seconds
 
-    pending = None
+    if study.timed:
+        kernel = kernel.lower(stacked(jobs[:1])).compile()
+    running: collections.deque = collections.deque()
     for first in range(0, len(jobs), size):
-        block = jobs[first : first + size]
-        launched = block, launch(block)
-        if pending:
-            yield collect(*pending)
-        pending = launched
-    if pending:
-        yield collect(*pending)
+        block, begin = jobs[first : first + size], time.perf_counter()
+        running.append((block, kernel(stacked(block)), begin))
+        if study.timed or len(running) > 1:
+            yield collect(*running.popleft())
+    yield from itertools.starmap(collect, running)

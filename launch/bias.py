@@ -3,8 +3,7 @@
 python -m launch.bias --config=configs/bias_table1.py --workdir=runs/table1 [--config.seeds=100]
 """
 
-import jaxmotif
 from launch.common import launch
 
 if __name__ == "__main__":
-    launch(lambda: jaxmotif.bias_sweep)
+    launch("bias", "bias_sweep")

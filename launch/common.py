@@ -1,7 +1,8 @@
 """What every launcher does: set up the process, parse the flags, and report mistakes briefly."""
 
+import importlib
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from absl import app, flags, logging
 from ml_collections import config_flags
@@ -16,15 +17,16 @@ _BATCH_SIZE = flags.DEFINE_integer(
 flags.mark_flags_as_required(["config", "workdir"])
 
 
-def launch(load_sweep: Callable[[], Callable[..., object]]) -> None:
-    """Runs `load_sweep()(workdir, **config)`. JAX must not be imported before this call."""
+def launch(study: str, function: str = "run_sweep") -> None:
+    """Runs the sweep of a module in jaxmotif.studies, imported once JAX is set up."""
 
     def main(_: Sequence[str]) -> None:
         logging.set_verbosity(logging.WARNING)
         runtime.use_compilation_cache()
         runtime.use_all_cores()
+        run = getattr(importlib.import_module(f"jaxmotif.studies.{study}"), function)
         try:
-            load_sweep()(_WORKDIR.value, batch_size=_BATCH_SIZE.value, **_CONFIG.value.to_dict())
+            run(_WORKDIR.value, batch_size=_BATCH_SIZE.value, **_CONFIG.value.to_dict())
         except (InputError, OSError) as error:
             sys.exit(str(error))
         except KeyboardInterrupt:

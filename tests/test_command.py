@@ -118,3 +118,11 @@ def test_real_data(shared, tmp_path, command, name, least):
     assert command("fit", *datasets.flags(data, "train"), f"--out={tmp_path}")[0] == 0
     _, out, _ = command("evaluate", tmp_path, *datasets.flags(data, "test"), "--json")
     assert json.loads(out)[datasets.MEASURES[name]] > least
+
+
+def test_a_closed_pipe_is_no_error(folder, command):
+    command("fit", "table.csv", "--out=run", "-C", 1)
+    arguments = [sys.executable, "-m", "jaxmotif", "sites", "run", "table.csv"]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)

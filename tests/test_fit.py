@@ -189,3 +189,31 @@ def test_damaged_and_newer_model_files(tmp_path):
         except InputError:
             refused += 1
     assert refused > 100
+
+
+def test_groups_stay_together_in_every_fold():
+    groups = [f"chr{row % 9}" for row in range(300)]
+    corpus = alphabets.encode([*SEQUENCES[:299], SEQUENCES[0]], "dna")  # This links chr0 and chr2.
+    labels, linked = Labels((0, 1), np.array(LABELS)), folds.together(corpus, groups)
+    masks = folds.held_out_masks(np.random.default_rng(0), labels, linked, np.ones(300), folds=4)
+    held = [set(np.array(groups)[mask]) for mask in masks]
+    assert sum(map(len, held)) == 9 and any({"chr0", "chr2"} <= names for names in held)
+    model = jaxmotif.fit(SEQUENCES, LABELS, groups=groups, folds=3, penalty=5)
+    assert [fold["auc"] > 0.98 for fold in model.training["folds"]] == [True] * 3
+    assert model.training["held_out"]["sequences"] == 300
+
+
+def test_groups_stop_a_family_from_leaking():
+    rng = np.random.default_rng(0)
+    families = [generate.random_text(rng, 30) for _ in range(60)]
+    sequences = [family + generate.random_text(rng, 5) for family in families for _ in range(5)]
+    labels, groups = np.repeat(np.arange(60) % 2, 5), np.repeat(range(60), 5)
+    leaky, honest = (jaxmotif.fit(sequences, labels, groups=g).training for g in (None, groups))
+    assert leaky["held_out"]["auc"] > 0.95 and honest["held_out"]["auc"] < 0.7
+
+
+def test_too_little_memory_is_refused_with_a_remedy(monkeypatch):
+    monkeypatch.setattr("jaxmotif.runtime.memory", lambda: 1e6)
+    assert jaxmotif.fit(SEQUENCES, LABELS, strands="given", penalty=50).patterns
+    with pytest.raises(InputError, match="GB; use --strands=given"):
+        jaxmotif.fit(SEQUENCES, LABELS, strands="both")

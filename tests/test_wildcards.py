@@ -7,6 +7,7 @@ import jaxmotif
 from jaxmotif.features import Features
 from jaxmotif.losses import LOSSES
 from jaxmotif.seql import wildcards
+from jaxmotif.seql.bound import Bound
 from jaxmotif.seql.space import as_matrix
 from tests import generate, oracle
 from tests.test_index import OPTIONS, make_space, name
@@ -54,7 +55,7 @@ def test_no_extension_exceeds_its_bound(features, rescale):
     residuals = np.random.default_rng(0).normal(size=30)
     kind = Features(True, features == "counts", rescale)
     values = residuals * kind.row_scales(np.array([len(s) for s in sequences]))
-    bound, ratios = wildcards.Bound.of(values, kind, 2), []
+    bound, ratios = Bound.of(values, kind, 2, 30), []
     for (text, _), column in columns.items():
         for end in range(1, len(text) + 1):
             if (prefix := counts.get((text[:end], None))) is not None:

@@ -25,13 +25,13 @@ def random_feedforward(
     key: jax.Array, *, length: int, alphabet_size: int, hidden: int
 ) -> FeedForward:
     """Weights and biases uniform in [−0.5, 0.5]."""
-    weights = _uniform(key, length * alphabet_size + 1, hidden)
+    weights = uniform(key, length * alphabet_size + 1, hidden)
     return FeedForward(weights[1:].reshape(length, alphabet_size, hidden), weights[0])
 
 
 def random_recurrent(key: jax.Array, *, alphabet_size: int, hidden: int) -> Recurrent:
     """Weights and biases uniform in [−0.5, 0.5]."""
-    weights = _uniform(key, 1 + hidden + alphabet_size, hidden)
+    weights = uniform(key, 1 + hidden + alphabet_size, hidden)
     return Recurrent(weights[1 + hidden :], weights[1 : 1 + hidden], weights[0])
 
 
@@ -39,10 +39,10 @@ def feedforward_states(network: FeedForward, sequences: jax.Array) -> jax.Array:
     """Equations 5 and 9: σ(W·(φ(s₁)|…|φ(s_L)) + b). [rows, length] -> [rows, hidden]."""
 
     def add(total: jax.Array, symbols: jax.Array, weights: jax.Array) -> jax.Array:
-        return total + jnp.where(symbols[:, None] == EMPTY, 0, _embed(weights, symbols, 0))
+        return total + jnp.where(symbols[:, None] == EMPTY, 0, embed(weights, symbols, 0))
 
     start = jnp.tile(network.biases, (len(sequences), 1))
-    return jax.nn.sigmoid(_scan_places(add, start, sequences, network.inputs))
+    return jax.nn.sigmoid(scan_places(add, start, sequences, network.inputs))
 
 
 def recurrent_states(
@@ -57,14 +57,14 @@ def recurrent_states(
     drives, feedback = (network.inputs + network.biases).T, network.feedback.T
 
     def step(states: jax.Array, symbols: jax.Array) -> jax.Array:
-        total = _embed(drives, symbols, 1) + jnp.dot(feedback, states, precision="highest")
+        total = embed(drives, symbols, 1) + jnp.dot(feedback, states, precision="highest")
         return jnp.where(symbols == EMPTY, states, jax.nn.sigmoid(total))
 
     start = jnp.zeros((len(feedback), len(sequences)))
-    return _scan_places(step, start, sequences, reverse=first_symbol_last).T
+    return scan_places(step, start, sequences, reverse=first_symbol_last).T
 
 
-def _scan_places(
+def scan_places(
     step: Callable[..., jax.Array],
     start: jax.Array,
     sequences: jax.Array,
@@ -80,10 +80,10 @@ def _scan_places(
     return lax.scan(visit, start, (filled, sequences.T, *per_place), reverse=reverse)[0]
 
 
-def _embed(weights: jax.Array, symbols: jax.Array, axis: int) -> jax.Array:
+def embed(weights: jax.Array, symbols: jax.Array, axis: int) -> jax.Array:
     """The product of one-hot codes and weights, whose `axis` is the alphabet."""
     return jnp.take(weights, symbols, axis, mode="clip")
 
 
-def _uniform(key: jax.Array, rows: int, hidden: int) -> jax.Array:
+def uniform(key: jax.Array, rows: int, hidden: int) -> jax.Array:
     return jax.random.uniform(key, (rows, hidden), minval=-0.5, maxval=0.5)

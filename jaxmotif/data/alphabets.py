@@ -212,7 +212,10 @@ def _encode_chars(texts: Sequence[str]) -> Corpus:
 
 
 def _encode_words(texts: Sequence[str]) -> Corpus:
-    pieces = [_WORD.findall(unicodedata.normalize("NFC", text).lower().translate(_STRAIGHT)) for text in texts]
+    pieces = [
+        _WORD.findall(unicodedata.normalize("NFC", text).lower().translate(_STRAIGHT))
+        for text in texts
+    ]
     symbols = sorted({word for piece in pieces for word in piece})
     codes = {word: code for code, word in enumerate(["", *symbols])}
     tokens = np.array([codes[word] for piece in pieces for word in (*piece, "")], np.uint32)

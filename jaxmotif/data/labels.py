@@ -1,6 +1,7 @@
 """What labels mean: classes or measurements, and how much each row counts."""
 
 import math
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -55,8 +56,8 @@ def interpret(given: Iterable[object], *, loss: str | None, positive: Label | No
         return Labels((), np.array(keys, float))
     if len(first_rows) > min(MAX_CLASSES, max(20, len(keys) // 2)):
         raise InputError(
-            f"{len(first_rows):,} classes in {len(keys):,} rows are too many (at most "
-            f"{MAX_CLASSES:,}, and half the rows); check --label_column and --loss"
+            f"labels such as {labels[0]!r} make {len(first_rows):,} classes, where the most is "
+            f"{MAX_CLASSES:,} or half the rows; check --label_column, and write numbers plainly"
         )
     _refuse_lookalikes(labels, texts)
     order = sorted(first_rows, key=_class_order)
@@ -172,10 +173,11 @@ def _are_measurements(distinct: Sequence[float], rows: int, loss: str | None) ->
 def _refuse_lookalikes(labels: Sequence[Label], rows: Sequence[int]) -> None:
     seen: dict[str, Label] = {}
     for row in rows:
-        twin = seen.setdefault("".join(str(labels[row]).split()).casefold(), labels[row])
+        bare = "".join(unicodedata.normalize("NFKC", str(labels[row])).split())
+        twin = seen.setdefault(bare.casefold().removesuffix("."), labels[row])
         if twin != labels[row]:
             raise LabelError(
                 row,
-                f"the labels {labels[row]!r} and {twin!r} differ only in case or spacing; "
+                f"the labels {labels[row]!r} and {twin!r} differ only in case, spacing or form; "
                 "spell each class one way",
             )

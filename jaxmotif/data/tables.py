@@ -63,6 +63,8 @@ def parse(
                 f"{path}, line {line}: {len(cells)} fields where the table has {len(header)}; "
                 "fill the row, or quote text that holds the separator"
             )
+    if rows[-1][1][0].rstrip(":") in ("Total", "TOTAL", "Sum") and _has_number(rows[-1][1]):
+        raise InputError(f"{path}, line {rows[-1][0]}: this looks like a row of totals; remove it")
     padded = itertools.zip_longest(header, *(cells for _, cells in rows), fillvalue="")
     columns = [column for column in padded if any(column)]
     return Table(

@@ -38,7 +38,10 @@ def png(figure: Any, title: str) -> bytes:
         for axis in figure.axes
         for handle, label in zip(*axis.get_legend_handles_labels(), strict=True)
     }
-    figure.legend(entries.values(), entries, loc="outside right center", frameon=False, fontsize=9)
+    if entries:
+        figure.legend(
+            entries.values(), entries, loc="outside right center", frameon=False, fontsize=9
+        )
     figure.suptitle(title, fontsize=11)
     content = io.BytesIO()
     figure.savefig(content, format="png", dpi=110)

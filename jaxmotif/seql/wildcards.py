@@ -14,6 +14,7 @@ from jaxmotif.data.alphabets import BREAK
 from jaxmotif.errors import InputError
 from jaxmotif.features import Features
 from jaxmotif.seql import index
+from jaxmotif.seql.bound import Bound
 from jaxmotif.seql.candidates import UNINDEXED, Candidates, Limits
 from jaxmotif.seql.text import SearchText
 
@@ -22,34 +23,6 @@ _PLACE_BITS = 30  # A place shares one sort key with its node and symbol.
 _WORK_PER_TOKEN = 2000  # occurrences that one search may read
 _LEAST_WORK = 300_000_000
 _MAX_WAITING = 200_000_000  # occurrences on the stack, at 8 bytes each
-
-
-class Bound(NamedTuple):
-    """No extension of a pattern has a larger |gradient| than `finish` of the larger of two sums:
-    its rows' `terms` where the residual is positive, and where it is negative.
-
-    With counts a row enters once for each occurrence. For `l2`, Cauchy-Schwarz gives the norms of
-    the two parts. `idf` is largest for the rarest extension allowed.
-    """
-
-    terms: np.ndarray  # [rows]
-    power: int
-    scale: float
-
-    @classmethod
-    def of(cls, values: np.ndarray, features: Features, min_support: int) -> "Bound":
-        """For residuals [rows] that already hold the row scales."""
-        if features.rescale == "l2":
-            return cls(values**2, 2, 1.0)
-        return cls(
-            abs(values), 1, float(features.column_scales(np.array(min_support), len(values)))
-        )
-
-    def finish(self, sums: np.ndarray) -> np.ndarray:
-        return self.scale * sums ** (1 / self.power)
-
-    def sum_needed(self, gradient: float) -> float:
-        return (gradient / self.scale) ** self.power
 
 
 class _Nodes(NamedTuple):
@@ -125,7 +98,7 @@ class _Search:
         self.found = Candidates.none()
         self._tree, self._threshold, self._count, self._known = tree, above, count, known
         self._values = residuals * tree.features.row_scales(tree.text.corpus.lengths)
-        self._bound = Bound.of(self._values, tree.features, tree.limits.min_support)
+        self._bound = Bound.of(self._values, tree.features, tree.limits.min_support, len(residuals))
         self._signed_terms = np.copysign(self._bound.terms, self._values)
 
     def grow(self, nodes: _Nodes) -> _Nodes:

@@ -1,6 +1,7 @@
 """The architectural-bias study: how well untrained states separate sequences that hold a motif."""
 
 import dataclasses
+import functools
 import itertools
 import math
 from collections.abc import Iterable, Iterator
@@ -15,6 +16,7 @@ from jaxmotif import bias, sweep
 from jaxmotif.data import alphabets, files, synthetic
 from jaxmotif.data import labels as labelling
 from jaxmotif.errors import InputError
+from jaxmotif.losses import Array
 from jaxmotif.studies import bias_summaries
 from jaxmotif.studies.settings import SWITCH, Settings, one_of, real, setting, whole
 
@@ -146,15 +148,6 @@ def study(config: Config) -> sweep.Study[Job]:
     if config.sequences < max(config.groups):
         raise InputError("config.groups must not exceed config.sequences")
 
-    def shape(job: Job) -> Shape:
-        return Shape(config, -(-job.length // 100) * 100, -(-job.alphabet_size // 20) * 20)
-
-    def inputs(job: Job) -> tuple[np.ndarray, np.ndarray]:
-        data_job = job if config.motif_per_seed else job._replace(seed=0)
-        keys = np.stack([sweep.key_data("data", *data_job), sweep.key_data("networks", *job)])
-        shifts = job.motif_kind == "shift_invariant"
-        return keys, np.array([job.alphabet_size, job.length, *job.motif_size(), shifts], np.int32)
-
     def rows(job: Job, outputs: tuple[np.ndarray, np.ndarray]) -> Iterator[sweep.Row]:
         results = zip(inner, *(array.ravel().tolist() for array in outputs), strict=True)
         for (hidden, network, groups), bits, converged in results:
@@ -170,15 +163,34 @@ def study(config: Config) -> sweep.Study[Job]:
             )
 
     for cell in itertools.product(*axes):
-        _check_job(Job._make([*cell, 0]), config)
-        _check_size(shape(Job._make([*cell, 0])), config.sequences)
+        check(config, Job._make([*cell, 0]))
     jobs = list(map(Job._make, itertools.product(*axes, range(config.seeds))))
     recorded = {"study": "bias"} | dataclasses.asdict(config)
+    shape, inputs = functools.partial(job_shape, config), functools.partial(job_inputs, config)
     return sweep.Study(recorded, COLUMNS, jobs, len(inner), shape, inputs, run, rows)
+
+
+def job_shape(config: Config, job: Job) -> Shape:
+    return Shape(config, -(-job.length // 100) * 100, -(-job.alphabet_size // 20) * 20)
+
+
+def job_inputs(config: Config, job: Job) -> tuple[np.ndarray, np.ndarray]:
+    """The keys of the data and of the networks, and the settings that are traced."""
+    data_job = job if config.motif_per_seed else job._replace(seed=0)
+    keys = np.stack([sweep.key_data("data", *data_job), sweep.key_data("networks", *job)])
+    shifts = job.motif_kind == "shift_invariant"
+    return keys, np.array([job.alphabet_size, job.length, *job.motif_size(), shifts], np.int32)
 
 
 def run(shape: Shape, inputs: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
     """One job: its entropies, and whether K-means converged, as [hidden, network, groups]."""
+    return _entropies(sweep.key(inputs[0][1]), shape, *draw(shape, inputs), 2)
+
+
+def draw(
+    shape: Shape, inputs: tuple[Array, Array], fresh: Array = False
+) -> tuple[jax.Array, jax.Array]:
+    """A job's sequences and labels; with `fresh`, other ones for the same motif."""
     config = shape.config
     keys, (alphabet_size, length, span, wildcards, shift_invariant) = inputs
     motif_key, data_key = jax.random.split(sweep.key(keys[0]))
@@ -190,8 +202,8 @@ def run(shape: Shape, inputs: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, j
         wildcard_first=config.wildcard_first,
         capacity=shape.length,
     )
-    sequences, labels = bias.labelled_sequences(
-        data_key,
+    return bias.labelled_sequences(
+        jnp.where(fresh, jax.random.fold_in(data_key, 1), data_key),
         motif,
         positives=config.sequences // 2,
         negatives=config.sequences - config.sequences // 2,
@@ -201,7 +213,11 @@ def run(shape: Shape, inputs: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, j
         offset=config.motif_offset,
         capacity=shape.length,
     )
-    return _entropies(sweep.key(keys[1]), shape, sequences, labels, 2)
+
+
+def network_keys(key: jax.Array, hidden: int) -> jax.Array:
+    """For K-means' seeding, then for each of NETWORKS."""
+    return jax.random.split(jax.random.fold_in(key, hidden), 1 + len(NETWORKS))
 
 
 def _entropies(
@@ -231,7 +247,7 @@ def _entropies(
         return lax.map(score, jnp.array(config.groups))
 
     def one_size(hidden: int) -> tuple[jax.Array, jax.Array]:
-        keys = jax.random.split(jax.random.fold_in(key, hidden), 1 + len(NETWORKS))
+        keys = network_keys(key, hidden)
         points = [states(keys[1 + NETWORKS.index(name)], name, hidden) for name in config.network]
         return lax.map(lambda points: cluster(keys[0], points), jnp.stack(points))
 
@@ -242,7 +258,8 @@ def _round(value: float) -> int:
     return math.floor(value + 0.5 + 1e-9)
 
 
-def _check_job(job: Job, config: Config) -> None:
+def check(config: Config, job: Job) -> None:
+    _check_size(job_shape(config, job), config.sequences)
     span, wildcards = job.motif_size()
     if job.motif_kind == "position_dependent":
         if config.motif_offset + span > job.length:

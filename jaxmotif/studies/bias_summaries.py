@@ -7,9 +7,7 @@ import numpy as np
 
 from jaxmotif.report import figures
 from jaxmotif.studies import intervals
-from jaxmotif.studies.intervals import Estimates, Runs
-
-Files = dict[str, str | bytes]
+from jaxmotif.studies.intervals import Estimates, Files, Runs
 
 # Bodén and Hawkins' Table 1: motif fraction: (feed-forward, recurrent) for each wildcard fraction.
 _WILDCARDS = ("0", "1/5", "1/3", "1/2")
@@ -60,7 +58,7 @@ def _figure2(runs: Runs) -> Files:
     found, files = _estimate(runs, ["motif_kind", "alphabet_size", "network", "length"])
     kinds, sizes = (sorted({cell[at] for cell in found}) for at in range(2))
     figure, axes = figures.panels(1, len(kinds), sharey=True)
-    for (kind, size, network), points in _curves(found).items():
+    for (kind, size, network), points in intervals.curves(found).items():
         axis, colour = axes[0, kinds.index(kind)], sizes.index(size) % len(figures.COLOURS)
         label = f"{size} symbols, {_NETWORKS[network]}"
         figures.line(axis, points, label=label, color=figures.COLOURS[colour], ls=_STROKES[network])
@@ -88,7 +86,7 @@ def _against(runs: Runs, names: Sequence[str]) -> bytes:
     figure, axes = figures.panels(-(-len(names) // columns), columns, size=size, sharey=True)
     for axis, name in zip(axes.flat, names, strict=False):
         found = intervals.estimate(runs, "entropy", ["motif_kind", "network", name])
-        for (kind, network), points in _curves(found).items():
+        for (kind, network), points in intervals.curves(found).items():
             label = f"{kind.replace('_', ' ')}, {_NETWORKS[network]}"
             colour = figures.COLOURS[kind == "shift_invariant"]
             figures.line(axis, points, label=label, color=colour, ls=_STROKES[network])
@@ -102,14 +100,6 @@ def _against(runs: Runs, names: Sequence[str]) -> bytes:
 def _estimate(runs: Runs, by: Sequence[str]) -> tuple[Estimates, Files]:
     found = intervals.estimate(runs, "entropy", by)
     return found, {"summary.csv": intervals.as_csv(found, "entropy", by)}
-
-
-def _curves(found: Estimates) -> dict[tuple, dict]:
-    """Splits off the last column as x."""
-    curves: dict[tuple, dict] = {}
-    for (*name, x), estimate in found.items():
-        curves.setdefault(tuple(name), {})[x] = estimate
-    return curves
 
 
 SUMMARIES: dict[str, Callable[[Runs], Files]] = {

@@ -9,6 +9,7 @@ import numpy as np
 import scipy.special
 
 Runs = Mapping[str, np.ndarray]
+Files = dict[str, str | bytes]  # by name
 
 
 class Estimate(NamedTuple):
@@ -43,6 +44,20 @@ def estimate(runs: Runs, measure: str, by: Sequence[str]) -> Estimates:
         name = tuple(level[code] for level, code in zip(levels, cell, strict=False))
         estimates[name] = Estimate(float(means.mean()), float(margin))
     return estimates
+
+
+def curves(found: Estimates) -> dict[tuple, dict]:
+    """Splits off the last column as x."""
+    curves: dict[tuple, dict] = {}
+    for (*name, x), estimate in found.items():
+        curves.setdefault(tuple(name), {})[x] = estimate
+    return curves
+
+
+def where(runs: Runs, **values: object) -> Runs:
+    """The runs that have these values."""
+    kept = np.all([runs[name] == value for name, value in values.items()], axis=0)
+    return {name: column[kept] for name, column in runs.items()}
 
 
 def as_csv(estimates: Estimates, measure: str, by: Sequence[str]) -> str:

@@ -63,7 +63,21 @@ class Settings:
                     raise InputError(
                         f"config.{field.name} must be {domain.expected}, not {value!r}"
                     )
-            if not values or len(set(values)) < len(values):
+            if is_axis and (not values or len(set(values)) < len(values)):
                 raise InputError(f"config.{field.name} must list at least one value, each once")
             converted = tuple(map(domain.convert, values))
             object.__setattr__(self, field.name, converted if is_axis else converted[0])
+
+
+def around(base: Mapping[str, Any], axes: Mapping[str, Iterable[Any]]) -> list[dict[str, Any]]:
+    """The base setting, and each that differs from it in one of the axes."""
+    changed = [
+        {**base, name: v} for name, values in axes.items() for v in values if v != base[name]
+    ]
+    return [dict(base), *changed]
+
+
+def axis_of(settings: type[Settings], name: str, default: tuple[Any, ...]) -> Any:
+    """A field that lists other values for the field `name`."""
+    [field] = [field for field in dataclasses.fields(settings) if field.name == name]
+    return setting(default, field.metadata["domain"])

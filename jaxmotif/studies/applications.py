@@ -1,0 +1,133 @@
+"""Fits and scores real data sets: a folder each, holding `train.*` and `test.*`."""
+
+import dataclasses
+import itertools
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from jaxmotif import fitting, metrics, sweep
+from jaxmotif.data import dataset, files, labels
+from jaxmotif.errors import InputError
+from jaxmotif.options import Options
+from jaxmotif.report import figures
+from jaxmotif.studies import intervals
+from jaxmotif.studies.settings import Domain, Settings, setting, whole
+
+COLUMNS = ("dataset", "seed", "measure", "score", "low", "high", "patterns", "seconds")
+_RESAMPLES = 200
+_FOLDER = Domain("a folder", lambda value: bool(value) and Path(str(value)).is_dir(), str)
+_TEXT = Domain("a name", lambda value: isinstance(value, str), str)
+_OPTIONS = Domain("options by data set", lambda value: isinstance(value, Mapping), dict)
+
+
+@dataclasses.dataclass(frozen=True)
+class Config(Settings):
+    data: str = setting("", _FOLDER)
+    datasets: tuple[str, ...] = setting((), _TEXT)
+    options: dict[str, dict[str, Any]] = setting(
+        None, _OPTIONS
+    )  # `label_column`, and those of `fit`
+    seeds: int = setting(1, whole(1, 1000))
+
+
+def arguments(folder: Path, split: str) -> dict[str, Any]:
+    """Those of `read`, for SPLIT.pos.* with SPLIT.neg.*, or SPLIT.* with any SPLIT.labels.*."""
+    roles = {"pos": "positives", "neg": "negatives", "labels": "labels"}
+    found = {roles.get(p.name.split(".")[1], "path"): p for p in sorted(folder.glob(f"{split}.*"))}
+    if not found:
+        raise InputError(f"config.datasets: {folder} holds no {split}.* file")
+    return found
+
+
+def run_sweep(
+    workdir: files.PathLike | None = None, *, batch_size: int | None = None, **fields: Any
+) -> intervals.Runs:
+    config = Config.of({"options": {}} | fields)
+    folders = {name: Path(config.data) / name for name in config.datasets}
+    for name, folder in folders.items():
+        arguments(folder, "train"), arguments(folder, "test")
+        given = dict(config.options.get(name, {}))
+        if unknown := set(given) - {"label_column", *vars(Options())}:
+            raise InputError(f"config.options: {unknown.pop()!r} is no option of {name}")
+
+    def fit(job: tuple[str, int]) -> tuple[Any, dataset.Dataset]:
+        options: dict[str, Any] = {**config.options.get(job[0], {}), "seed": job[1]}
+        column = options.pop("label_column", None)
+        train, test = (
+            dataset.read(**arguments(folders[job[0]], s), label_column=column)
+            for s in ("train", "test")
+        )
+        with train.located_errors():
+            return fitting.fit(train.sequences, train.labels, **options), test
+
+    def rows(job: tuple[str, int], outputs: tuple[Any, dataset.Dataset]) -> list[sweep.Row]:
+        model, test = outputs
+        with test.located_errors():
+            truth, scores = (
+                labels.match(test.labels or (), model.classes),
+                model.scores(test.sequences),
+            )
+        is_ranking = len(model.classes) == 2 and model.alphabet != "words"
+        measure = "auc" if is_ranking else "accuracy" if model.classes else "pearson"
+        return [(*job, measure, *_bootstrap(truth, scores, measure), len(model.patterns))]
+
+    jobs = list(itertools.product(config.datasets, range(config.seeds)))
+    recorded = {"study": "applications"} | dataclasses.asdict(config)
+    study = sweep.Study(recorded, COLUMNS, jobs, 1, lambda job: None, fit, None, rows, timed=True)
+    runs = sweep.run(study, workdir, batch_size=batch_size)
+    if workdir is not None:
+        files.write_files(workdir, _summarize(runs, config.datasets))
+    return runs
+
+
+def _bootstrap(truth: labels.Labels, scores: np.ndarray, measure: str) -> list[float]:
+    """The score, and its 95% interval over resampled test rows."""
+
+    def score(rows: np.ndarray) -> float:
+        if measure == "pearson":  # Ranking 40,000 rows for each resample would be wasted.
+            found = metrics.pearson(truth.values[rows], scores[rows, 0])
+        else:
+            found = metrics.summarize(truth._replace(values=truth.values[rows]), scores[rows])[
+                measure
+            ]
+        return np.nan if found is None else found
+
+    rng, count = np.random.default_rng(0), len(scores)
+    resampled = [score(rng.integers(count, size=count)) for _ in range(_RESAMPLES)]
+    return np.round(
+        [score(np.arange(count)), *np.nanquantile(resampled, [0.025, 0.975])], 6
+    ).tolist()
+
+
+def _summarize(runs: intervals.Runs, names: tuple[str, ...]) -> intervals.Files:
+    figure, [[axis]] = figures.panels(1, 1, size=(5, 1 + 0.25 * len(names)))
+    rows = []
+    for number, name in enumerate(names):
+        own = intervals.where(runs, dataset=name)
+        score, low, high, patterns, seconds = (own[column].mean() for column in COLUMNS[3:])
+        measure = own["measure"][0]
+        rows.append(
+            [
+                name,
+                measure,
+                f"{score:.3f}",
+                f"{low:.3f} to {high:.3f}",
+                f"{patterns:,.0f}",
+                f"{seconds:.1f}",
+            ]
+        )
+        colour = figures.COLOURS[["auc", "accuracy", "pearson"].index(measure)]
+        axis.plot([low, high], [number] * 2, color=colour)
+        axis.plot(score, number, "o", color=colour, label=measure)
+    axis.set(
+        yticks=range(len(names)),
+        yticklabels=names,
+        ylim=(len(names) - 0.5, -0.5),
+        xlabel="test score",
+    )
+    head = ["Set", "Measure", "Test score", "95% interval", "Patterns", "Seconds"]
+    picture = figures.png(figure, "Real data, with 95% bootstrap intervals")
+    return {"applications.md": intervals.markdown(head, rows), "applications.png": picture}

@@ -1,0 +1,80 @@
+"""What later releases must keep: stored models, the manual's examples, and the order of imports."""
+
+import ast
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import jaxmotif
+from tests import generate
+
+ROOT = Path(__file__).parent.parent
+STORED = json.loads((ROOT / "tests/models/expected.json").read_text())
+LAYERS = [
+    {"errors", "runtime", "losses"},
+    {"data"},
+    {"metrics", "patterns", "features", "workdir"},
+    {"seql", "bias", "sweep", "options", "model_file", "preparing"},
+    {"motifs"},
+    {"sites"},
+    {"model"},
+    {"fitting", "report"},
+    {"studies", "sklearn"},
+    {"__init__"},
+    {"cli", "__main__"},
+]
+
+
+@pytest.mark.parametrize("name", STORED)
+def test_stored_models_open_whole_and_predict_as_they_did(name, tmp_path):
+    path = ROOT / "tests/models" / f"{name}.json"
+    model = jaxmotif.load(path)
+    np.testing.assert_allclose(model.scores(STORED[name]["sequences"]), STORED[name]["scores"])
+    model.save(tmp_path)
+    assert json.loads((tmp_path / "model.json").read_text()) == json.loads(path.read_text())
+    assert "<h1>" in jaxmotif.html_report(model)
+
+
+def test_imports_point_one_way():
+    level = {name: number for number, layer in enumerate(LAYERS) for name in layer}
+    for path in (ROOT / "jaxmotif").rglob("*.py"):
+        own = path.relative_to(ROOT / "jaxmotif").parts[0].removesuffix(".py")
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("jaxmotif"):
+                for name in node.module.split(".")[1:2] or [alias.name for alias in node.names]:
+                    assert level[name] <= level[own], f"{path} imports {name}"
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))], ids=lambda p: p.name
+)
+def test_the_manuals_links_and_examples(page, tmp_path):
+    """`python` and `sh` blocks run, in order. `console` blocks install, or take minutes."""
+    text = page.read_text()
+    for target in re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", text):
+        assert (page.parent / target).exists(), target
+    sequences, labels = generate.planted(0, rows=200)
+    records = [f">s{row}\n{sequence}\n" for row, sequence in enumerate(sequences)]
+    rows = [
+        f"s{n},{s},{y},chr{n % 7}\n" for n, (s, y) in enumerate(zip(sequences, labels, strict=True))
+    ]
+    contents = {"bound.fa": records[:100], "unbound.fa": records[100:], "new.fa": records}
+    for name, lines in (
+        contents | {"table.csv": ["id,sequence,label,chromosome\n", *rows]}
+    ).items():
+        (tmp_path / name).write_text("".join(lines))
+    environment = os.environ | {
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    }
+    for language, program in [("sh", ["sh", "-ec"]), ("python", [sys.executable, "-c"])]:
+        if code := "\n".join(re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)):
+            done = subprocess.run(
+                [*program, code], cwd=tmp_path, env=environment, capture_output=True
+            )
+            assert done.returncode == 0, done.stderr.decode()
