@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+import jax
 import numpy as np
 
 from jaxmotif import metrics, preparing
@@ -25,6 +26,7 @@ _CHANCE = 0.01
 _log = logging.getLogger(__name__)
 
 
+@jax.enable_x64(False)  # The kernels are written for 32 bits.
 def fit(
     sequences: Iterable[Text],
     labels: Iterable[object] | None = None,

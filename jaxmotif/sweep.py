@@ -22,6 +22,7 @@ Job = TypeVar("Job")
 Row = Sequence[object]
 
 _CPU_BLOCK = 128  # jobs that a device gets at once
+_TIMED_CPU_BLOCK = 3  # so that a block seldom mixes settings
 _ACCELERATOR_BLOCK = 256
 
 
@@ -48,6 +49,7 @@ def key(data: jax.Array) -> jax.Array:
     return jax.random.wrap_key_data(data, impl="threefry2x32")
 
 
+@jax.enable_x64(False)  # The draws must not depend on that setting either.
 def run(
     study: Study,
     workdir: PathLike | None = None,
@@ -114,10 +116,11 @@ def _blocks(
     batch_size: int | None,
     devices: Sequence[Any] | None,
 ) -> Iterator[tuple[list[Row], float]]:
-    """Yields each block's rows and seconds a job. Unless timed, the next is already running."""
+    """Yields each block's rows and seconds a job, while the next block is running."""
     devices = tuple(devices or jax.local_devices())
     on_cpu = devices[0].platform == "cpu"
-    each = min(_CPU_BLOCK if on_cpu else _ACCELERATOR_BLOCK, -(-len(jobs) // len(devices)))
+    each = (_TIMED_CPU_BLOCK if study.timed else _CPU_BLOCK) if on_cpu else _ACCELERATOR_BLOCK
+    each = min(each, -(-len(jobs) // len(devices)))
     batch_size = batch_size or (1 if on_cpu else each)
     each = -(-each // batch_size) * batch_size
     kernel, size = spread(study.run, shape, batch_size, devices), each * len(devices)
@@ -125,24 +128,22 @@ def _blocks(
     dealt = np.arange(size).reshape(each, len(devices)).T.ravel()
 
     def stacked(block: Sequence[Any]) -> Any:
-        inputs = [study.inputs(job) for job in block]
-        chosen = [inputs[number % len(inputs)] for number in dealt]
+        chosen = [study.inputs(block[number % len(block)]) for number in dealt]
         return jax.tree.map(lambda *leaves: np.stack(leaves), *chosen)
 
-    def collect(block: Sequence[Any], outputs: Any, begin: float) -> tuple[list[Row], float]:
+    def collect(block: Sequence[Any], outputs: Any) -> tuple[list[Row], float]:
         arrays = jax.device_get(outputs)
-        seconds = (time.perf_counter() - begin) / len(block)
         results = (jax.tree.map(operator.itemgetter(at), arrays) for at in np.argsort(dealt))
-        return [
-            row for pair in zip(block, results, strict=False) for row in study.rows(*pair)
-        ], seconds
+        rows = [row for pair in zip(block, results, strict=False) for row in study.rows(*pair)]
+        marks.append(time.perf_counter())
+        return rows, (marks[-1] - marks[-2]) / size
 
     if study.timed:
         kernel = kernel.lower(stacked(jobs[:1])).compile()
-    running: collections.deque = collections.deque()
+    marks, running = [time.perf_counter()], []
     for first in range(0, len(jobs), size):
-        block, begin = jobs[first : first + size], time.perf_counter()
-        running.append((block, kernel(stacked(block)), begin))
-        if study.timed or len(running) > 1:
-            yield collect(*running.popleft())
-    yield from itertools.starmap(collect, running)
+        block = jobs[first : first + size]
+        running.append((block, kernel(stacked(block))))
+        if len(running) > 1:
+            yield collect(*running.pop(0))
+    yield collect(*running.pop())

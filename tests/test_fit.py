@@ -2,6 +2,7 @@
 
 import json
 
+import jax
 import numpy as np
 import pytest
 
@@ -217,3 +218,14 @@ def test_too_little_memory_is_refused_with_a_remedy(monkeypatch):
     assert jaxmotif.fit(SEQUENCES, LABELS, strands="given", penalty=50).patterns
     with pytest.raises(InputError, match="GB; use --strands=given"):
         jaxmotif.fit(SEQUENCES, LABELS, strands="both")
+
+
+def test_a_callers_64_bit_mode_changes_nothing():
+    expected = [jaxmotif.fit(SEQUENCES, LABELS, solver=s) for s in ("working_set", "greedy")]
+    jax.config.update("jax_enable_x64", True)
+    try:
+        found = [jaxmotif.fit(SEQUENCES, LABELS, solver=s) for s in ("working_set", "greedy")]
+        assert jax.numpy.zeros(1).dtype == np.float64
+    finally:
+        jax.config.update("jax_enable_x64", False)
+    assert found == expected

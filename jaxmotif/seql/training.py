@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
+import jax
 import numpy as np
 
 from jaxmotif import runtime
@@ -21,6 +22,11 @@ class Result(NamedTuple):
     l1_ratio: float
     path: list[path.Stop]
     folds: list[list[Solution]]  # the same, without each mask's rows
+
+
+def _use_32_bits() -> None:
+    """The setting is per thread, and lasts until the pool's threads end."""
+    jax.enable_x64(False).__enter__()
 
 
 def train(
@@ -57,7 +63,7 @@ def train(
         start = warm or solution.constant(problem, loss)
         return working_set.solve(space, problem, loss, start, **limit)
 
-    pool = ThreadPoolExecutor(min(runtime.cores(), _MAX_THREADS))
+    pool = ThreadPoolExecutor(min(runtime.cores(), _MAX_THREADS), initializer=_use_32_bits)
     try:
         judged: list[Solution] = []
         if penalty is None:

@@ -129,6 +129,8 @@ def _summarize(runs: intervals.Runs, base: dict[str, int], config: Config) -> in
             figures.line(axes[row, column], points, label=method.replace("_", " "), **style)
         axes[-1, column].set(xlabel=name.replace("_", " "), yscale="log")
         axes[row, 0].set(ylabel="\n".join([*kind.values(), measure]).replace("_", " "))
+    for axis in axes[:-1, 0]:
+        axis.set(ylim=(0.45, 1.02))
     by = ["motif_kind", *AXES, "method"]
     tables = {
         f"{m}.csv": intervals.as_csv(intervals.estimate(runs, m, by), m, by) for m in COLUMNS[-2:]
