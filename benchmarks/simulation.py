@@ -10,7 +10,7 @@ from mrseql.mrseql import PySEQL
 from benchmarks import timing
 from jaxmotif.studies import simulation
 
-SEEDS = 100
+SEEDS = 200
 _AT_BASE = {"alphabet_sizes": 4, "lengths": 50, "sizes": 1000, "motif_lengths": 8, "sparsities": 1}
 _AT_BASE |= {"noises": 0.05, "losses": "logistic", "rescales": "none", "tasks": "classes"}
 

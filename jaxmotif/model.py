@@ -217,7 +217,10 @@ class Model:
     def _table(self) -> str:
         many = len(self.classes) > 2
         supports = [f"support_{label}" for label in self.classes] or ["support"]
-        rows = [(t.pattern, t.weight, *[t.label] * many, *t.support) for t in self.patterns]
+        rows = [
+            (files.as_text(t.pattern), t.weight, *[t.label] * many, *t.support)
+            for t in self.patterns
+        ]
         return files.format_tsv([("pattern", "weight", *["class"] * many, *supports), *rows])
 
 

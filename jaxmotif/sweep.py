@@ -128,7 +128,7 @@ def _blocks(
     dealt = np.arange(size).reshape(each, len(devices)).T.ravel()
 
     def stacked(block: Sequence[Any]) -> Any:
-        chosen = [study.inputs(block[number % len(block)]) for number in dealt]
+        chosen = [study.inputs(block[number % len(block)]) for number in dealt.tolist()]
         return jax.tree.map(lambda *leaves: np.stack(leaves), *chosen)
 
     def collect(block: Sequence[Any], outputs: Any) -> tuple[list[Row], float]:

@@ -98,6 +98,12 @@ def test_a_full_disk_leaves_the_earlier_model(folder, command, monkeypatch):
 def test_cells_are_never_formulas():
     text = files.format_tsv([["=1+1", "@x", "-1", "+", "a\tb\n", -0.5]])
     assert text == "'=1+1\t'@x\t-1\t+\ta\\tb\\n\t-0.5\n"
+    assert list(map(files.as_text, ["00", "1E5", "3-4", "4D 5A"])) == [
+        "'00",
+        "'1E5",
+        "'3-4",
+        "4D 5A",
+    ]
 
 
 def test_predict_reads_standard_input_and_needs_no_jax(folder, command):

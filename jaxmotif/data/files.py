@@ -16,6 +16,7 @@ from jaxmotif.errors import InputError
 
 PathLike = str | os.PathLike[str]
 
+_DATE_OR_TRUTH = re.compile(r"\s*(\d+[-/:.,][\d/:.,-]+|true|false)\s*", re.IGNORECASE)
 _UNDECODED = re.compile("[\udc80-\udcff]")
 MARK = "Written by jaxmotif"  # near the top of the files that a later fit may remove
 NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
@@ -107,6 +108,11 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def as_text(cell: str) -> str:
+    """Behind an apostrophe if a spreadsheet would read it as a number, date or truth value."""
+    return "'" + cell if NUMBER.fullmatch(cell.strip()) or _DATE_OR_TRUTH.fullmatch(cell) else cell
 
 
 def inert(cell: str) -> str:
