@@ -84,6 +84,15 @@ def test_text_keeps_its_commas_and_quotes(write):
     )
 
 
+def test_unlabelled_sentences_that_all_hold_a_comma_stay_whole(write):
+    texts = ["great, truly great", "awful, and far too long"]
+    assert jaxmotif.read(write("\n".join(texts)), labelled=False).sequences == texts
+    assert jaxmotif.read(write("1, great\n0, awful"), labelled=False).sequences == [
+        "great",
+        "awful",
+    ]
+
+
 def test_decimal_commas(write):
     assert jaxmotif.read(write("seq;tr\nNA;1,500\nPEP;-2\n")).labels == ["1.500", "-2"]
     with pytest.raises(InputError, match="line 2: the comma in '1,500'"):

@@ -99,7 +99,7 @@ def _separator(lines: Sequence[str], names: Collection[str], labels: Collection[
     if heads and heads[0][0].lower() in names and len(heads[0][2].split()) == 1:
         heads = heads[1:]
     if any(rest and rest.lstrip()[0] not in "\t;," for _, _, rest in heads) and all(
-        NUMBER.fullmatch(head) or head in ("+", "-", *(labels or ())) for head, _, _ in heads
+        _is_label(head, labels) for head, _, _ in heads
     ):
         return " "
 
@@ -112,9 +112,18 @@ def _separator(lines: Sequence[str], names: Collection[str], labels: Collection[
 
     best = max("\t;,", key=evidence)
     header, regularity = evidence(best)
-    if header or regularity > (0.5 if labels is None else 0.9):
+    # Where no label is needed, sentences that each hold a comma are no table.
+    is_prose = labels is not None and all(
+        f"{best} " in line and not _is_label(line.partition(best)[0].strip(), labels)
+        for line in sample
+    )
+    if header or (regularity > (0.5 if labels is None else 0.9) and not is_prose):
         return best
     return " " if labels is None and any(rest for _, _, rest in heads) else ""
+
+
+def _is_label(cell: str, labels: Collection[str] | None) -> bool:
+    return bool(NUMBER.fullmatch(cell)) or cell in ("+", "-", *(labels or ()))
 
 
 def _split(path: PathLike, lines: Sequence[str], separator: str) -> list[Row]:
