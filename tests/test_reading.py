@@ -50,7 +50,7 @@ def write(tmp_path):
         table("{y},name{n},\t{s}"),
         table("{y} {s}"),
         table("{y} {s}", "label sequence\n"),
-        gzip.compress(table("{y},{s}", "label,sequence\n").encode()),
+        gzip.compress(table("{y},{s}", "label,sequence\n").encode(), mtime=0),
     ],
 )
 def test_forms_of_one_table(write, content):
@@ -124,7 +124,7 @@ def test_folders(write):
         (table("{s},{y},{n}", "probe,bound,dose\n"), "label_column\n.*'bound', 'dose'"),
         (table("{s},{s},{y}", "left,right,label\n"), "sequence_column\n.*'left', 'right'"),
         (b"label,text\n1,caf\xe9\n", "line 2: this is not UTF-8"),
-        (gzip.compress(table(">{n}\n{s}").encode())[:-9], "cut short"),
+        (gzip.compress(table(">{n}\n{s}").encode(), mtime=0)[:-9], "cut short"),
         ("@a\nACGT\n+\nIIII\n@b\nACGT\n+\nII\n", "line 5: this FASTQ record"),
         ("ACGTACGTACGT\n>b\nACGT\n", "line 1: a sequence before"),
     ],
