@@ -151,6 +151,7 @@ def test_data_with_no_shared_substring_give_an_empty_model():
         ([0.5, "inf", 2, 1], {}, "row 2: the label inf is not finite"),
         ([0.5, 1.5, "n.d.", 1], {}, "row 3: the label 'n.d.' stands among numbers"),
         (["Pos", "pos", "neg", "neg"], {}, "row 2: .* differ only in case"),
+        (["pos", "ｐos.", "neg", "neg"], {}, "row 2: .* differ only in case"),
         ([0, 1], {}, "2 labels for 4 sequences"),
         ([0, 1, 0, 1], {"penalty": -1}, "--penalty must be"),
         ([0, 1, 0, 1], {"l1_ratio": 0}, "--l1_ratio must be"),

@@ -117,6 +117,7 @@ def test_folders(write):
     "content, message",
     [
         ("", "no data"),
+        ("seq,tr\nPEP,1.5\nKAK,2\nTotal,3.5\n", "line 4: this looks like a row of totals"),
         ("label,sequence\n", "no data"),
         (table("{y},{s}", "label,sequence\n") + "1\n", "line 6: 1 fields"),
         (table("{y},{s}", "label,sequence\n") + "1,AC,GT\n", "line 6: 3 fields"),
