@@ -47,9 +47,10 @@ class Census(NamedTuple):
 def best_sites(bank: scoring.Bank, corpus: Corpus, *, both_strands: bool) -> BestSites:
     shape = len(corpus.lengths), len(bank.biases)
     best, totals, codes = np.full(shape, -np.inf), np.zeros(shape), np.zeros(shape, int)
-    for scores, rows, positions in scoring.walk(bank, corpus, both_strands=both_strands):
-        held, firsts, sizes = np.unique(rows, return_index=True, return_counts=True)
-        totals[held] += np.add.reduceat(np.exp(scores).sum(0), firsts, axis=1).T
+    for stretch in scoring.walk(bank, corpus, both_strands=both_strands):
+        stretch.add_odds(totals)
+        scores, rows, positions = stretch
+        _, firsts, sizes = np.unique(rows, return_index=True, return_counts=True)
         either = scores.max(0)
         peaks = np.maximum.reduceat(either, firsts, axis=1)
         motifs, at = np.nonzero((either == np.repeat(peaks, sizes, axis=1)) & (either > -np.inf))

@@ -78,6 +78,11 @@ class Stretch(NamedTuple):
     rows: np.ndarray  # [sites] rising
     positions: np.ndarray  # [sites] of the middle column in its row
 
+    def add_odds(self, totals: np.ndarray) -> None:
+        """Adds each row's Σ eˢ to totals [sequences, motifs]."""
+        held, firsts = np.unique(self.rows, return_index=True)
+        totals[held] += np.add.reduceat(np.exp(self.scores).sum(0), firsts, axis=1).T
+
 
 def walk(bank: Bank, corpus: Corpus, *, both_strands: bool) -> Iterator[Stretch]:
     """Scores every site of a corpus, in order and in constant memory."""
@@ -98,7 +103,6 @@ def walk(bank: Bank, corpus: Corpus, *, both_strands: bool) -> Iterator[Stretch]
 def values(bank: Bank, corpus: Corpus, *, both_strands: bool) -> np.ndarray:
     """[sequences, motifs] log(1 + Σ eˢ)."""
     totals = np.zeros((len(corpus.lengths), len(bank.biases)))
-    for scores, rows, _ in walk(bank, corpus, both_strands=both_strands):
-        held, firsts = np.unique(rows, return_index=True)
-        totals[held] += np.add.reduceat(np.exp(scores).sum(0), firsts, axis=1).T
+    for stretch in walk(bank, corpus, both_strands=both_strands):
+        stretch.add_odds(totals)
     return np.log1p(totals)
