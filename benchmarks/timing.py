@@ -6,36 +6,55 @@ import sys
 import tempfile
 import time
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
+
+# A process inherits its parent's peak memory, so a small one starts it and reports.
+_STARTER = """
+import os, sys
+pid = os.posix_spawn(sys.executable, [sys.executable, *sys.argv[1:]], os.environ)
+_, status, usage = os.wait4(pid, 0)
+print(usage.ru_maxrss, file=sys.stderr)
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
+
+
+class Run(NamedTuple):
+    seconds: float
+    peak_mb: float
+    messages: list[tuple[float, str]]  # the lines of standard error, and when each came
+
+    def first(self, start: str) -> float:
+        return next(seconds for seconds, line in self.messages if line.startswith(start))
 
 
 class Timing(NamedTuple):
     cold: float  # seconds with an empty compilation cache
     warm: float  # seconds for the second run
     peak_mb: float  # of the second run
+    compilations: int  # in the first
 
 
-def run(arguments: Sequence[str], cache: str) -> tuple[float, float]:
-    """Seconds and peak resident megabytes of `python ARGUMENTS`."""
-    environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": cache}
-    with tempfile.TemporaryFile() as log:
-        begin = time.perf_counter()
-        process = subprocess.Popen(
-            [sys.executable, *arguments], env=environment, stdout=log, stderr=log
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - begin
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            log.seek(0)
-            raise RuntimeError(log.read().decode())
-    return seconds, usage.ru_maxrss / 1024
+def run(arguments: Sequence[str], cache: str) -> Run:
+    """Times `python ARGUMENTS`."""
+    environment = os.environ | {
+        "JAX_COMPILATION_CACHE_DIR": cache,
+        "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
+    }
+    command, begin = [sys.executable, "-S", "-c", _STARTER, *arguments], time.perf_counter()
+    with subprocess.Popen(
+        command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+    ) as process:
+        *messages, (seconds, peak) = ((time.perf_counter() - begin, s) for s in process.stderr)
+    if process.returncode:
+        raise RuntimeError("".join(line for _, line in messages))
+    return Run(seconds, int(peak) * 1024 / 1e6, messages)
 
 
 def cold_and_warm(arguments: Sequence[str]) -> Timing:
     with tempfile.TemporaryDirectory() as cache:
-        cold, _ = run(arguments, cache)
-        return Timing(cold, *run(arguments, cache))
+        cold, compilations = run(arguments, cache), len(list(Path(cache).glob("*-cache")))
+        return Timing(cold.seconds, *run(arguments, cache)[:2], compilations)
 
 
 def header(*names: str) -> None:

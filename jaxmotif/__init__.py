@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from jaxmotif.data.dataset import Dataset, read
 from jaxmotif.errors import InputError
+from jaxmotif.hosts import connect
 from jaxmotif.model import Model, load
 
 if TYPE_CHECKING:
@@ -17,6 +18,7 @@ __all__ = [
     "InputError",
     "Model",
     "bias_sweep",
+    "connect",
     "fit",
     "html_report",
     "load",

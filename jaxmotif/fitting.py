@@ -12,16 +12,19 @@ from jaxmotif import metrics, preparing
 from jaxmotif.data.alphabets import Text
 from jaxmotif.data.labels import Labels
 from jaxmotif.features import Features
+from jaxmotif.hosts import ALONE, Hosts
 from jaxmotif.losses import LOSSES
-from jaxmotif.model import Model, Term
+from jaxmotif.model import Model, Term, from_json
 from jaxmotif.options import Options
 from jaxmotif.preparing import Prepared
 from jaxmotif.seql import objective, training
+from jaxmotif.seql.building import Plan
 from jaxmotif.seql.candidates import Limits
 from jaxmotif.seql.solution import Solution
 from jaxmotif.seql.space import Space
 
 _CHANCE = 0.01
+_UNRECORDED = ("memory", "index")  # They describe the machine, not the model.
 
 _log = logging.getLogger(__name__)
 
@@ -34,6 +37,7 @@ def fit(
     sample_weight: Iterable[object] | None = None,
     groups: Iterable[object] | None = None,
     progress: Callable[[str], None] = lambda stage: None,
+    hosts: Hosts = ALONE,
     **options: Any,
 ) -> Model:
     """Fits a sparse linear model over all substrings of the sequences.
@@ -45,17 +49,34 @@ def fit(
       sample_weight: how much each row counts.
       groups: rows of one group, such as a chromosome, are held out together.
       progress: called with a few words as each stage begins.
+      hosts: from `jaxmotif.connect`, to share the index. Each makes this call and gets the model.
       **options: the flags of `jaxmotif fit`, such as `alphabet="dna"` or `penalty=5`.
 
     Raises:
       InputError: if the data or an option is at fault.
     """
-    data = preparing.prepare(sequences, labels, sample_weight, groups, Options(**options))
-    chosen, truth = data.options, data.truth
+    data = preparing.prepare(sequences, labels, sample_weight, groups, Options(**options), hosts)
+    chosen = data.options
     progress(f"indexing {data.corpus.lengths.sum():,} symbols")
     features = Features(chosen.strands == "both", chosen.features == "counts", chosen.rescale)
     limits = Limits(*(getattr(chosen, name) for name in Limits._fields))
-    space = Space(data.corpus, features, limits, positions=chosen.positions)
+    plan = Plan(data.parts, chosen.index, hosts, progress)
+    space = Space(data.corpus, features, limits, positions=chosen.positions, plan=plan)
+    if not hosts.leads:
+        space.index.serve()
+        return from_json(hosts.receive(0), "host 0")
+    model = _train(space, data, features, progress)
+    model.training["shuffled_negatives"] = labels is None
+    if hosts.followers:
+        space.index.dismiss()
+        hosts.announce(model.to_json())
+    return model
+
+
+def _train(
+    space: Space, data: Prepared, features: Features, progress: Callable[[str], None]
+) -> Model:
+    chosen, truth = data.options, data.truth
     offset = 0.0 if truth.classes else float(np.average(truth.values, weights=data.weights))
     result = training.train(
         space,
@@ -77,7 +98,7 @@ def fit(
     judged = [
         (mask, scores[:, mask]) for mask, scores in zip(data.held_out, fold_scores, strict=True)
     ]
-    record = _record(data, result, judged) | {"shuffled_negatives": labels is None}
+    record = _record(data, result, judged)
     if chosen.motifs:
         progress(f"growing up to {chosen.motifs} motifs")
         drafts = (_terms(space, fold, data) for fold in result.folds)
@@ -143,9 +164,12 @@ def _record(data: Prepared, result: training.Result, judged: _Judged) -> dict[st
     return {
         "sequences": len(data.weights),
         "symbols": symbols,
-        "unknown_symbols": symbols - int(np.count_nonzero(data.corpus.tokens)),
+        "unknown_symbols": symbols
+        - int(sum(np.count_nonzero(b.tokens) for b in data.corpus.batches())),
         "class_sizes": np.bincount(data.truth.values).tolist() if data.truth.classes else [],
-        "options": dataclasses.asdict(data.options) | penalties,
+        "options": {
+            k: v for k, v in (vars(data.options) | penalties).items() if k not in _UNRECORDED
+        },
         "steps": steps,
         "violation": violation,
         "converged": converged,

@@ -2,7 +2,6 @@
 
 import collections
 import dataclasses
-import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,13 +14,11 @@ from jaxmotif.data import alphabets, files
 from jaxmotif.data import labels as labelling
 from jaxmotif.data.alphabets import Corpus, Text
 from jaxmotif.data.labels import Label
-from jaxmotif.errors import InputError, RowError
+from jaxmotif.errors import InputError
 from jaxmotif.features import Features
 from jaxmotif.motifs import meme, scoring
 from jaxmotif.motifs.scoring import Motif
 from jaxmotif.patterns import Pattern
-
-_BATCH = 1 << 22  # characters scored at once
 
 
 class Term(NamedTuple):
@@ -181,13 +178,7 @@ class Model:
         """The sequences as tokens, a batch at a time."""
         texts = alphabets.as_list(sequences)
         alphabets.refuse_nucleotides_as_protein(texts, self.alphabet)
-        batches = np.cumsum([len(text) + 1 for text in texts]) // _BATCH
-        edges = [0, *(np.flatnonzero(np.diff(batches)) + 1).tolist(), len(texts)]
-        for begin, end in itertools.pairwise(edges):
-            try:
-                yield alphabets.encode(texts[begin:end], self.alphabet)
-            except RowError as error:
-                raise RowError(begin + error.row, error.fault) from None
+        return alphabets.encode_batches(texts, self.alphabet)
 
     def decide(self, scores: np.ndarray) -> np.ndarray:
         if not self.classes:
@@ -209,10 +200,12 @@ class Model:
         if self.motifs:
             strands = self.features.both_strands
             contents["motifs.meme"] = meme.text(self.motifs, self.alphabet, both_strands=strands)
-        fields = vars(self) | {"features": vars(self.features)}
-        files.write_files(folder, contents | {"model.json": model_file.dumps(fields)})
+        files.write_files(folder, contents | {"model.json": self.to_json()})
         for name in {"motifs.meme", "report.html"} - set(contents):
             files.remove_if_ours(Path(folder) / name)  # It describes an earlier model.
+
+    def to_json(self) -> str:
+        return model_file.dumps(vars(self) | {"features": vars(self.features)})
 
     def _table(self) -> str:
         many = len(self.classes) > 2
@@ -227,7 +220,11 @@ class Model:
 def load(folder: files.PathLike) -> Model:
     """Opens a model from its folder, or from the model.json itself."""
     path = Path(folder) if Path(folder).is_file() else Path(folder) / "model.json"
-    with model_file.opened(path) as fields:
+    return from_json(files.read_bytes(path), str(path))
+
+
+def from_json(content: str | bytes, source: str) -> Model:
+    with model_file.opened(content, source) as fields:
         parts: dict[str, Any] = {
             "features": Features(**fields["features"]),
             "patterns": tuple(Term(**term) for term in fields["patterns"]),

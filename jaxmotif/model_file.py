@@ -4,10 +4,9 @@ import contextlib
 import json
 import math
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
-from jaxmotif.data import alphabets, files
+from jaxmotif.data import alphabets
 from jaxmotif.data.labels import Label
 from jaxmotif.errors import InputError
 from jaxmotif.features import RESCALINGS
@@ -33,9 +32,8 @@ def dumps(fields: Mapping[str, Any]) -> str:
 
 
 @contextlib.contextmanager
-def opened(path: Path) -> Iterator[dict[str, Any]]:
+def opened(content: str | bytes, path: str) -> Iterator[dict[str, Any]]:
     """The checked fields, with lists as tuples. A failure inside the block also means damage."""
-    content = files.read_bytes(path)
     try:
         stored = json.loads(content)
         version = stored.pop("format")

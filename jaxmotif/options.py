@@ -3,12 +3,15 @@
 import dataclasses
 import math
 import numbers
+import os
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from jaxmotif import budget
 from jaxmotif.data.alphabets import ALPHABETS
+from jaxmotif.data.files import PathLike
 from jaxmotif.data.labels import Label
 from jaxmotif.errors import InputError
 from jaxmotif.features import RESCALINGS
@@ -28,6 +31,7 @@ class Rule:
     parse: Callable[[str], Any] = str
     short: str | None = None
     choices: tuple[str, ...] | None = None
+    metavar: str = "N"
 
 
 def _option(default: Any, rule: Rule) -> Any:
@@ -89,12 +93,30 @@ class Options:
     motifs: int = _whole(0, None, "also grow up to this many soft motifs", least=0)
     class_weight: str = _choice("none", ("none", "balanced"), "balanced weighs all classes alike")
     positive_class: Label | None = _option(
-        None, Rule("the class that a high score means", "a label", lambda v: True)
+        None, Rule("the class that a high score means", "a label", lambda v: True, metavar="LABEL")
     )
     folds: int | None = _whole(
         None, None, "score this many folds, which hold out every row", least=2
     )
     seed: int = _whole(0, None, "decides which rows are held out", least=0)
+    memory: str | int = _option(
+        "auto",
+        Rule(
+            "the most to use; auto is half of the machine's",
+            "a size such as 8GB or 500MB",
+            lambda v: budget.parse(v) is not None,
+            metavar="SIZE",
+        ),
+    )
+    index: PathLike | None = _option(
+        None,
+        Rule(
+            "keep the index in this folder, or use the one kept there",
+            "a folder",
+            lambda v: isinstance(v, str | os.PathLike) and v != "",
+            metavar="DIR",
+        ),
+    )
 
     @property
     def has_wildcards(self) -> bool:

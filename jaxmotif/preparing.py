@@ -1,25 +1,28 @@
 """Checking a fit's input, and deciding what the user left to the data."""
 
 import dataclasses
+import itertools
 import logging
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from jaxmotif import runtime
-from jaxmotif.data import alphabets, folds, shuffles, signals
+from jaxmotif.budget import Budget, describe
+from jaxmotif.data import alphabets, folds, shuffles, signals, stored
 from jaxmotif.data import labels as labelling
 from jaxmotif.data.alphabets import Corpus, Text
 from jaxmotif.data.labels import Labels
 from jaxmotif.errors import InputError, RowError
+from jaxmotif.hosts import Hosts
 from jaxmotif.options import Options
+from jaxmotif.seql import windows
+from jaxmotif.seql.candidates import Limits
 
 _EVEN_RATIO_ROWS = 8000  # Held-out scores favour more L2 on fewer rows, and more L1 on more.
 _SYMBOLS_FOR_ONE_FOLD = 5_000_000  # Larger sets can't afford several.
 _WILDCARD_COST = 15  # how many plain symbols one costs to search with wildcards
-_BYTES_A_SYMBOL, _WILDCARD_BYTES = 60, 60  # at the peak of building
-_MAX_SYMBOLS = 500_000_000  # Events are numbered in int32, up to four a symbol.
+_WILDCARD_BYTES, _MOTIF_BYTES = 60, 10  # for a symbol; neither step works in parts
 _MAX_MOTIF_LENGTH = 20_000  # A batch holds several whole sequences.
 
 _log = logging.getLogger(__name__)
@@ -32,6 +35,7 @@ class Prepared(NamedTuple):
     held_out: list[np.ndarray]  # a mask of rows for each fold
     options: Options  # with nothing left on `auto` but the penalty and its L1 share
     l1_ratio: float  # to start from
+    parts: int  # of the index
 
 
 def prepare(
@@ -40,6 +44,7 @@ def prepare(
     sample_weight: Iterable[object] | None,
     groups: Iterable[object] | None,
     options: Options,
+    hosts: Hosts,
 ) -> Prepared:
     rng = np.random.default_rng(options.seed)
     texts = alphabets.as_list(sequences)
@@ -60,12 +65,14 @@ def prepare(
         loss=options.loss or ("logistic" if truth.classes else "squared"),
     )
     options = _with_protein_gaps(options)
-    corpus = alphabets.encode(texts, options.alphabet)
+    budget = Budget.of(options.memory)
+    corpus = stored.join(alphabets.encode_batches(texts, options.alphabet), held=budget.held)
     _check(corpus, options)
     # A shuffle stays with its original, whose composition it shares.
     together = np.tile(folds.together(corpus, groups), copies)
     if labels is None:
-        corpus = corpus.join(shuffles.keep_pairs(rng, corpus))
+        shuffled = (shuffles.keep_pairs(rng, batch) for batch in corpus.batches())
+        corpus = stored.join(itertools.chain(corpus.batches(), shuffled), held=budget.held)
     held_out = []
     if options.penalty == "auto" or options.motifs or options.folds:
         cost = len(corpus.tokens) * (_WILDCARD_COST if options.has_wildcards else 1)
@@ -74,10 +81,14 @@ def prepare(
             rng, truth, together, weights, folds=options.folds, affordable=affordable
         )
     options = _read_signals(rng, options, corpus, truth, weights)
-    _check_memory(corpus, options)
-    return Prepared(
-        corpus, truth, weights, held_out, options, _l1_ratio(options, corpus, truth, weights)
-    )
+    tasks = len(truth.targets) * max(len(held_out), 1)
+    parts = hosts.announce(_parts(corpus, options, budget, tasks))
+    if parts > 1:
+        options = _with_length_limit(options, corpus, budget)
+    if parts == 1 or options.has_wildcards or options.motifs:
+        corpus = corpus._replace(tokens=corpus.tokens[:])
+    l1_ratio = _l1_ratio(options, corpus, truth, weights)
+    return Prepared(corpus, truth, weights, held_out, options, l1_ratio, parts)
 
 
 def _with_protein_gaps(options: Options) -> Options:
@@ -89,10 +100,8 @@ def _with_protein_gaps(options: Options) -> Options:
 
 
 def _check(corpus: Corpus, options: Options) -> None:
-    if not corpus.tokens.any():
+    if not any(batch.tokens.any() for batch in corpus.batches()):
         raise InputError(f"the sequences hold no known {options.alphabet} symbol")
-    if len(corpus.tokens) > _MAX_SYMBOLS:
-        raise InputError(f"{len(corpus.tokens):,} symbols are past the limit of {_MAX_SYMBOLS:,}")
     if options.strands == "both" and options.alphabet != "dna":
         raise InputError(f"--strands=both needs DNA, and the alphabet is {options.alphabet}")
     if options.motifs and options.alphabet not in alphabets.MOLECULES:
@@ -106,17 +115,25 @@ def _check(corpus: Corpus, options: Options) -> None:
         )
 
 
-def _check_memory(corpus: Corpus, options: Options) -> None:
-    savings = ["--strands=given"] * (options.strands == "both")
-    savings += ["no --positions"] * options.positions
-    each = _BYTES_A_SYMBOL + _WILDCARD_BYTES * options.has_wildcards
-    needed = len(corpus.tokens) * each * (2 if savings else 1)
-    if needed > (memory := runtime.memory()):
-        savings += ["--max_gap=0"] * options.has_wildcards + ["fewer or shorter sequences"]
-        raise InputError(
-            f"the index needs about {needed / 1e9:.1f} GB, and the limit here is "
-            f"{memory / 1e9:.1f} GB; use {' or '.join(savings)}"
-        )
+def _parts(corpus: Corpus, options: Options, budget: Budget, tasks: int) -> int:
+    symbols = len(corpus.tokens) * (2 if options.strands == "both" or options.positions else 1)
+    unsplit = {"--max_gap=0": _WILDCARD_BYTES} if options.has_wildcards else {}
+    unsplit |= {"no --motifs": _MOTIF_BYTES} if options.motifs else {}
+    return budget.parts(symbols=symbols, rows=len(corpus.lengths), tasks=tasks, unsplit=unsplit)
+
+
+def _with_length_limit(options: Options, corpus: Corpus, budget: Budget) -> Options:
+    """Parts are sorted by their suffixes' first symbols alone."""
+    usual = windows.usual_length(len(corpus.symbols)) + options.min_length - 1
+    limit, cause = options.max_length or usual, f"the index doesn't fit in {describe(budget.total)}"
+    if limit > windows.LONGEST:
+        raise InputError(f"{cause}; raise --memory, or keep --max_length to {windows.LONGEST}")
+    if options.max_length:
+        return options
+    _log.warning("%s, so it is built on disk, with --max_length=%d", cause, limit)
+    gapped = Limits(wildcard_length=options.wildcard_length).longest_gapped
+    wildcard_length = gapped if options.has_wildcards else options.wildcard_length
+    return dataclasses.replace(options, max_length=limit, wildcard_length=wildcard_length)
 
 
 def _read_signals(

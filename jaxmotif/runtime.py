@@ -30,9 +30,17 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def threads() -> int:
+    """Those of a fit. Each holds a part of the index, or a small problem."""
+    return min(cores(), 8)
+
+
 def memory() -> float:
-    """The machine's bytes of memory, or its container's if that is less."""
+    """The machine's bytes of memory, or those of its container or batch job if they are fewer."""
     limits = [float(psutil.virtual_memory().total)]
-    with contextlib.suppress(OSError, ValueError):  # The file says `max` if there is no limit.
-        limits.append(float(Path("/sys/fs/cgroup/memory.max").read_text()))
+    with contextlib.suppress(OSError):
+        group = Path(Path("/proc/self/cgroup").read_text().rpartition("::")[2].strip())
+        for level in (group, *group.parents):
+            with contextlib.suppress(OSError, ValueError):  # It says `max` if there is no limit.
+                limits.append(float(Path(f"/sys/fs/cgroup{level}/memory.max").read_text()))
     return min(limits)

@@ -1,12 +1,13 @@
-"""One run to many: keys, batches, devices and resuming."""
+"""One run to many: keys, batches, devices, hosts and resuming."""
 
 import collections
 import functools
 import hashlib
 import itertools
+import json
 import operator
 import time
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import jax
@@ -16,7 +17,8 @@ from jax.sharding import AxisType, PartitionSpec
 from tqdm import tqdm
 
 from jaxmotif import workdir as workdirs
-from jaxmotif.data.files import PathLike
+from jaxmotif.data import files
+from jaxmotif.hosts import ALONE, Hosts
 
 Job = TypeVar("Job")
 Row = Sequence[object]
@@ -37,6 +39,7 @@ class Study(NamedTuple, Generic[Job]):
     inputs: Callable[[Job], Any]  # on the host: the job's keys, settings and data, as arrays
     run: Any  # pure: shape, inputs -> outputs
     rows: Callable[[Job, Any], Iterable[Row]]  # on the host: the job and its outputs -> rows
+    summarize: Callable[[dict[str, np.ndarray]], Mapping[str, str | bytes]]  # runs -> files
     timed: bool = False  # adds a last column: a job's share of its block's seconds, compiling aside
 
 
@@ -52,10 +55,11 @@ def key(data: jax.Array) -> jax.Array:
 @jax.enable_x64(False)  # The draws must not depend on that setting either.
 def run(
     study: Study,
-    workdir: PathLike | None = None,
+    workdir: files.PathLike | None = None,
     *,
     batch_size: int | None = None,
     devices: Sequence[Any] | None = None,
+    hosts: Hosts = ALONE,
 ) -> dict[str, np.ndarray]:
     """Runs every job, and returns the results by column.
 
@@ -64,26 +68,49 @@ def run(
       batch_size: jobs that a device runs side by side under vmap. The default is 1 on a CPU,
         where lanes would wait for the slowest loop, and a whole block elsewhere.
       devices: all local ones by default.
+      hosts: they take the jobs in turn. Only the leader uses the workdir; all get the results.
     """
     by_shape = collections.defaultdict(list)
     for job in study.jobs:
         by_shape[study.shape(job)].append(job)
     jobs = list(itertools.chain(*by_shape.values()))
+    hosts.agree("config", json.dumps(study.config))
+    if not hosts.leads:
+        done = hosts.receive(0)
+        for block in _finished(
+            study, jobs[done + hosts.number :: hosts.count], batch_size, devices
+        ):
+            hosts.send(0, block)
+        return workdirs.parse(hosts.receive(0))
     with workdirs.open_log(workdir, study.config, study.columns, study.rows_per_job) as log:
-        done, total = log.rows // study.rows_per_job, len(jobs) * study.rows_per_job
+        done = hosts.announce(log.rows // study.rows_per_job)
+        own = _finished(study, jobs[done :: hosts.count], batch_size, devices)
+        shares = [own, *(map(hosts.receive, itertools.repeat(h)) for h in hosts.followers)]
+        turns = itertools.cycle(map(itertools.chain.from_iterable, shares))
+        total = len(jobs) * study.rows_per_job
         with tqdm(total=total, initial=log.rows, unit=" runs", mininterval=1) as progress:
-            for shape, group in itertools.groupby(jobs[done:], study.shape):
-                same = list(group)
-                blocks = (
-                    _on_host(study, same)
-                    if shape is None
-                    else _blocks(study, shape, same, batch_size, devices)
-                )
-                for rows, seconds in blocks:
-                    rows = [[*row, round(seconds, 5)] for row in rows] if study.timed else rows
-                    log.append(rows)
-                    progress.update(len(rows))
-        return log.read()
+            for share in itertools.islice(turns, len(jobs) - done):
+                log.append(next(share))
+                progress.update(study.rows_per_job)
+        runs = workdirs.parse(hosts.announce(log.text()))
+    if workdir is not None:
+        files.write_files(workdir, study.summarize(runs))
+    return runs
+
+
+def _finished(
+    study: Study, jobs: Sequence[Any], batch_size: int | None, devices: Sequence[Any] | None
+) -> Iterator[list[str]]:
+    """For each block, the lines of runs.csv that each of its jobs makes."""
+    for shape, group in itertools.groupby(jobs, study.shape):
+        same = list(group)
+        on_host = shape is None
+        blocks = (
+            _on_host(study, same) if on_host else _blocks(study, shape, same, batch_size, devices)
+        )
+        for block, seconds in blocks:
+            last = [round(seconds, 5)] * study.timed
+            yield [workdirs.lines([*row, *last] for row in rows) for rows in block]
 
 
 @functools.cache
@@ -101,12 +128,12 @@ def spread(
     return jax.jit(jax.shard_map(share, mesh=mesh, in_specs=spec, out_specs=spec, check_vma=False))
 
 
-def _on_host(study: Study, jobs: Iterable[Any]) -> Iterator[tuple[list[Row], float]]:
+def _on_host(study: Study, jobs: Iterable[Any]) -> Iterator[tuple[list[Iterable[Row]], float]]:
     for job in jobs:
         begin = time.perf_counter()
         outputs = study.inputs(job)
         seconds = time.perf_counter() - begin
-        yield list(study.rows(job, outputs)), seconds
+        yield [study.rows(job, outputs)], seconds
 
 
 def _blocks(
@@ -115,7 +142,7 @@ def _blocks(
     jobs: Sequence[Any],
     batch_size: int | None,
     devices: Sequence[Any] | None,
-) -> Iterator[tuple[list[Row], float]]:
+) -> Iterator[tuple[list[Iterable[Row]], float]]:
     """Yields each block's rows and seconds a job, while the next block is running."""
     devices = tuple(devices or jax.local_devices())
     on_cpu = devices[0].platform == "cpu"
@@ -131,10 +158,12 @@ def _blocks(
         chosen = [study.inputs(block[number % len(block)]) for number in dealt.tolist()]
         return jax.tree.map(lambda *leaves: np.stack(leaves), *chosen)
 
-    def collect(block: Sequence[Any], outputs: Any) -> tuple[list[Row], float]:
+    def collect(block: Sequence[Any], outputs: Any) -> tuple[list[Iterable[Row]], float]:
         arrays = jax.device_get(outputs)
         results = (jax.tree.map(operator.itemgetter(at), arrays) for at in np.argsort(dealt))
-        rows = [row for pair in zip(block, results, strict=False) for row in study.rows(*pair)]
+        rows: list[Iterable[Row]] = [
+            list(study.rows(*p)) for p in zip(block, results, strict=False)
+        ]
         marks.append(time.perf_counter())
         return rows, (marks[-1] - marks[-2]) / size
 

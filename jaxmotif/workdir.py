@@ -20,37 +20,39 @@ _TRUTH = "U5"
 
 
 class Log:
-    """Appends rows to a CSV file, after dropping any job that a kill left unfinished."""
+    """Appends to a CSV file, after dropping any job that a kill left unfinished. `rows` stayed."""
 
     def __init__(self, file: BinaryIO, columns: Sequence[str], rows_per_job: int):
-        self._file, self._columns = file, columns
+        self._file = file
         file.seek(0)
         line_ends = np.flatnonzero(np.frombuffer(file.read(), np.uint8) == ord("\n"))
         self.rows = max(len(line_ends) - 1, 0) // rows_per_job * rows_per_job
         file.seek(file.truncate(int(line_ends[self.rows]) + 1 if len(line_ends) else 0))
         if not len(line_ends):
-            self._write([columns])
+            self.append(lines([columns]))
 
-    def append(self, rows: Sequence[Sequence[object]]) -> None:
-        self._write(rows)
-        self.rows += len(rows)
-
-    def read(self) -> dict[str, np.ndarray]:
-        """The results by column. The first row decides which hold text."""
-        self._file.seek(0)
-        lines = self._file.read().decode().splitlines()[1:]
-        kinds = [_kind(cell) for cell in next(csv.reader(lines))]
-        layout = list(zip(self._columns, kinds, strict=True))
-        table = np.loadtxt(lines, layout, comments=None, delimiter=",", quotechar='"', ndmin=1)
-        return {
-            name: table[name] == "True" if kind == _TRUTH else table[name] for name, kind in layout
-        }
-
-    def _write(self, rows: Iterable[Sequence[object]]) -> None:
-        text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows(rows)
-        self._file.write(text.getvalue().encode())
+    def append(self, text: str) -> None:
+        self._file.write(text.encode())
         self._file.flush()
+
+    def text(self) -> str:
+        self._file.seek(0)
+        return self._file.read().decode()
+
+
+def lines(rows: Iterable[Sequence[object]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue()
+
+
+def parse(text: str) -> dict[str, np.ndarray]:
+    """The results by column. The first row decides which hold text."""
+    all_lines = text.splitlines()
+    names, first = csv.reader(all_lines[:2])
+    layout = list(zip(names, map(_kind, first), strict=True))
+    table = np.loadtxt(all_lines[1:], layout, comments=None, delimiter=",", quotechar='"', ndmin=1)
+    return {name: table[name] == "True" if kind == _TRUTH else table[name] for name, kind in layout}
 
 
 def _kind(cell: str) -> str:

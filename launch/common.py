@@ -3,17 +3,22 @@
 import importlib
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 from absl import app, flags, logging
 from ml_collections import config_flags
 
-from jaxmotif import InputError, runtime
+from jaxmotif import InputError, hosts, runtime
 
 _CONFIG = config_flags.DEFINE_config_file("config", None, "A file in configs/.")
 _WORKDIR = flags.DEFINE_string("workdir", None, "Gets the results; a stopped sweep goes on there.")
 _BATCH_SIZE = flags.DEFINE_integer(
     "batch_size", None, "Jobs under one vmap; by default chosen for the device.", lower_bound=1
 )
+_HOSTS: list[Any] = [
+    (flags.DEFINE_integer if kind is int else flags.DEFINE_string)(name, None, purpose)
+    for name, (kind, purpose) in hosts.FLAGS.items()
+]
 flags.mark_flags_as_required(["config", "workdir"])
 
 
@@ -24,14 +29,17 @@ def launch(study: str, function: str = "run_sweep") -> None:
         logging.set_verbosity(logging.WARNING)
         runtime.use_compilation_cache()
         runtime.use_all_cores()
-        run = getattr(importlib.import_module(f"jaxmotif.studies.{study}"), function)
         try:
-            run(_WORKDIR.value, batch_size=_BATCH_SIZE.value, **_CONFIG.value.to_dict())
+            with hosts.connect(*(flag.value for flag in _HOSTS)) as together:
+                run = getattr(importlib.import_module(f"jaxmotif.studies.{study}"), function)
+                fields = _CONFIG.value.to_dict()
+                run(_WORKDIR.value, batch_size=_BATCH_SIZE.value, hosts=together, **fields)
         except (InputError, OSError) as error:
             sys.exit(str(error))
         except KeyboardInterrupt:
             sys.exit("interrupted; the same command goes on from here")
-        print(f"Wrote {_WORKDIR.value}", file=sys.stderr)
+        if together.leads:
+            print(f"Wrote {_WORKDIR.value}", file=sys.stderr)
 
     app.run(main, flags_parser=_parse)
 

@@ -29,7 +29,7 @@ def ints(seed, high, *shape):
 
 def table(seed, **options):
     """A real index, cut down to the part in use."""
-    whole = make_space(generate.awkward(seed), **options).index.table
+    whole = make_space(generate.awkward(seed), **options).table
     nodes = {name: getattr(whole, name)[:128] for name in ("begins", "ends", "scales", "reaches")}
     return whole._replace(events=whole.events[:400], **nodes)
 

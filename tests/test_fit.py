@@ -214,13 +214,6 @@ def test_groups_stop_a_family_from_leaking():
     assert leaky["held_out"]["auc"] > 0.95 and honest["held_out"]["auc"] < 0.7
 
 
-def test_too_little_memory_is_refused_with_a_remedy(monkeypatch):
-    monkeypatch.setattr("jaxmotif.runtime.memory", lambda: 1e6)
-    assert jaxmotif.fit(SEQUENCES, LABELS, strands="given", penalty=50).patterns
-    with pytest.raises(InputError, match="GB; use --strands=given"):
-        jaxmotif.fit(SEQUENCES, LABELS, strands="both")
-
-
 def test_a_callers_64_bit_mode_changes_nothing():
     expected = [jaxmotif.fit(SEQUENCES, LABELS, solver=s) for s in ("working_set", "greedy")]
     jax.config.update("jax_enable_x64", True)

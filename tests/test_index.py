@@ -8,10 +8,12 @@ from jaxmotif.data import alphabets
 from jaxmotif.features import Features
 from jaxmotif.losses import LOSSES
 from jaxmotif.seql import greedy, scan
+from jaxmotif.seql.building import Plan
 from jaxmotif.seql.candidates import Limits
+from jaxmotif.seql.columns import as_matrix
 from jaxmotif.seql.loops import pad
 from jaxmotif.seql.objective import Problem
-from jaxmotif.seql.space import Space, as_matrix
+from jaxmotif.seql.space import Query, Space
 from tests import generate, oracle
 
 OPTIONS = [
@@ -28,11 +30,11 @@ OPTIONS = [
 ]
 
 
-def make_space(sequences, alphabet="dna", strands="given", positions=False, **options):
+def make_space(sequences, alphabet="dna", strands="given", positions=False, parts=1, **options):
     counts = options.pop("features", "presence") == "counts"
     features = Features(strands == "both", counts, options.pop("rescale", "none"))
     corpus = alphabets.encode(sequences, alphabet)
-    return Space(corpus, features, Limits(**options), positions=positions)
+    return Space(corpus, features, Limits(**options), positions=positions, plan=Plan(parts))
 
 
 def name(space, column):
@@ -41,7 +43,7 @@ def name(space, column):
 
 
 def check_against_brute_force(space, expected, seed):
-    columns = space.node_columns(np.arange(len(space.index.starts)))
+    columns = space.node_columns(np.arange(len(space.index.whole.starts)))
     names = [name(space, column) for column in columns]
     assert len(names) == len(expected) and set(names) == set(expected)
     matrix = np.array([expected[key] for key in names]).T
@@ -76,7 +78,7 @@ def test_wrapping_prefix_sums_stay_exact():
     sequences = ["ACGT" * 500, "ACGT" * 400 + "TT", "GGTT" * 300]
     space = make_space(sequences, features="counts", max_length=3)
     residuals = np.array([1e6, 1e6, 3.0])
-    matrix = as_matrix(space.node_columns(np.arange(len(space.index.starts))), 3)
+    matrix = as_matrix(space.node_columns(np.arange(len(space.index.whole.starts))), 3)
     gradients = scan.gradients(space.table, pad(residuals, 1024, np.float32))
     np.testing.assert_allclose(gradients[: matrix.shape[1]], residuals @ matrix, rtol=1e-5)
 
@@ -87,8 +89,8 @@ def test_strongest_bounds_every_gradient_and_leaves_out_the_known():
     truth = np.sort([abs(residuals @ x) for x in oracle.distinct_features(sequences).values()])[
         ::-1
     ]
-    first = space.strongest(residuals, above=1.0, count=10)
-    rest = space.strongest(residuals, above=1.0, count=10**6, known=space.columns(first))
+    [first] = space.answer([Query(residuals, 1.0, 10)])
+    [rest] = space.answer([Query(residuals, 1.0, 10**6, first.columns)])
     bounds = np.append(first.bounds, rest.bounds)
     assert (bounds >= truth[: len(bounds)]).all() and truth[len(bounds)] <= 1
     np.testing.assert_allclose(bounds, truth[: len(bounds)], atol=1e-5)
@@ -106,7 +108,7 @@ def test_each_greedy_pick_is_the_true_maximum(loss, rows, length):
     sequences = generate.awkward(3, rows, length)
     targets = np.random.default_rng(0).choice([-1.0, 1.0], rows)
     space, expected = make_space(sequences), oracle.distinct_features(sequences)
-    columns = space.node_columns(np.arange(len(space.index.starts)))
+    columns = space.node_columns(np.arange(len(space.index.whole.starts)))
     matrix = np.array([expected[name(space, column)] for column in columns]).T
     problem, state = padded_problem(space, targets), greedy.init(space.table, 0.0)
     objectives = []

@@ -17,7 +17,8 @@ from tests import generate
 ROOT = Path(__file__).parent.parent
 STORED = json.loads((ROOT / "tests/models/expected.json").read_text())
 LAYERS = [
-    {"errors", "runtime", "losses"},
+    {"errors", "runtime", "losses", "packing"},
+    {"budget", "hosts"},
     {"data"},
     {"metrics", "patterns", "features", "workdir"},
     {"seql", "bias", "sweep", "options", "model_file", "preparing"},

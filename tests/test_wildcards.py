@@ -8,7 +8,8 @@ from jaxmotif.features import Features
 from jaxmotif.losses import LOSSES
 from jaxmotif.seql import wildcards
 from jaxmotif.seql.bound import Bound
-from jaxmotif.seql.space import as_matrix
+from jaxmotif.seql.columns import as_matrix
+from jaxmotif.seql.space import Query
 from tests import generate, oracle
 from tests.test_index import OPTIONS, make_space, name
 from tests.test_optimum import check_optimal
@@ -33,9 +34,9 @@ def test_the_search_finds_exactly_the_strongest(options, gaps, monkeypatch):
             (5, 0, 5),
             (10**6, gradients[middle] * 0.999999, middle + 1),
         ]:
-            found = space.strongest(residuals, above=above, count=count)
+            [found] = space.answer([Query(residuals, above, count)])
             np.testing.assert_allclose(found.bounds[:size], gradients[:size], atol=1e-5)
-            columns = space.columns(found)
+            columns = found.columns
             matrix = np.array([expected[name(space, column)] for column in columns]).T
             np.testing.assert_allclose(as_matrix(columns, 20).toarray(), matrix, rtol=1e-6)
             assert len({column.hash for column in columns}) == len(columns) <= count

@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 
 from absl.flags import argparse_flags
 
+from jaxmotif import hosts
 from jaxmotif.errors import InputError
 from jaxmotif.options import Options, Rule
 
@@ -39,6 +40,10 @@ def parser() -> argparse.ArgumentParser:
     fit.add_argument("--out", metavar="DIR", required=True, help="the folder for the model")
     for field in dataclasses.fields(Options):
         _add_option(fit, field.name, field.default, field.metadata["rule"])
+    for name, (kind, purpose) in hosts.FLAGS.items():
+        fit.add_argument(
+            f"--{name}", type=kind, metavar="N" if kind is int else "ADDRESS", help=purpose
+        )
     command("predict", "Score sequences, as TSV on standard output.")
     evaluate = command("evaluate", "Measure a model on labelled sequences.")
     _add_switch(evaluate, "json", "print JSON")
@@ -78,7 +83,7 @@ def _add_option(command: argparse.ArgumentParser, name: str, default: Any, rule:
         *[f"-{rule.short}"] * bool(rule.short),
         type=functools.partial(_parse, rule),
         default=default,
-        metavar="|".join(rule.choices or ()) or ("LABEL" if rule.parse is str else "N"),
+        metavar="|".join(rule.choices or ()) or rule.metavar,
         help=rule.help + f" (default: {default})" * (default is not None),
     )
 

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import jaxmotif
-from jaxmotif import runtime
+from jaxmotif import hosts, runtime
 from jaxmotif.cli import flags
 from jaxmotif.data import dataset, files
 from jaxmotif.data.dataset import Dataset, Hints
@@ -54,13 +54,21 @@ def run() -> None:
 def _fit(args: argparse.Namespace) -> None:
     options = {field.name: getattr(args, field.name) for field in dataclasses.fields(Options)}
     Options(**options)  # A mistake in the flags shouldn't wait for the data to be read.
-    files.check_writable(args.out)
     runtime.use_compilation_cache()
-    data = jaxmotif.read(**_data_flags(args), alphabet=args.alphabet)
-    labels = data.labels if args.positives else _labels(args, data)
-    with data.located_errors():
-        rows = {"sample_weight": data.weights, "groups": data.groups}
-        model = jaxmotif.fit(data.sequences, labels, **rows, progress=_show, **options)
+    with hosts.connect(args.coordinator, args.num_processes, args.process_id) as together:
+        for folder in filter(None, [args.out if together.leads else None, args.index]):
+            files.check_writable(folder)
+        data = jaxmotif.read(**_data_flags(args), alphabet=args.alphabet, memory=args.memory)
+        labels = data.labels if args.positives else _labels(args, data)
+        if data.columns.get("label", "").lower() == "class" and all(
+            map(str.isdecimal, labels or ())
+        ):
+            options["loss"] = args.loss or "logistic"  # The name says that these measure nothing.
+        with data.located_errors():
+            options |= {"sample_weight": data.weights, "groups": data.groups, "hosts": together}
+            model = jaxmotif.fit(data.sequences, labels, progress=_show, **options)
+    if not together.leads:
+        return
     model = dataclasses.replace(model, columns=data.columns)
     extras = {}
     if args.report:
@@ -90,7 +98,8 @@ def _predict(args: argparse.Namespace) -> None:
 
 def _evaluate(args: argparse.Namespace) -> None:
     model = jaxmotif.load(args.model)
-    data = jaxmotif.read(**_data_flags(args), alphabet=model.alphabet, hints=_hints(model))
+    known: dict[str, Any] = {"alphabet": model.alphabet, "hints": _hints(model)}
+    data = jaxmotif.read(**_data_flags(args), **known, memory="auto")
     with data.located_errors():
         measures = model.evaluate(data.sequences, _labels(args, data))
     print(json.dumps(measures) if args.json else summaries.evaluated(measures))

@@ -1,14 +1,16 @@
 """How text becomes tokens."""
 
+import itertools
 import os
 import re
 import string
 import unicodedata
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from jaxmotif.data import files
 from jaxmotif.errors import InputError, RowError
 
 Text = str | bytes
@@ -31,12 +33,15 @@ _MARKS = re.escape(string.punctuation.replace("_", "") + "«»—¡¿。，、�
 _STRAIGHT = str.maketrans({"‘": "'", "’": "'", "“": '"', "”": '"', "–": "-", "…": "..."})
 _WORD = re.compile(rf"[^\s{_MARKS}]+(?:[-'.][^\s{_MARKS}]+)*|\S")
 _INVALID = 255
+_BATCH = 1 << 22  # characters encoded at once
+_STRETCH = 1 << 20  # tokens in one of a corpus's batches
+_DETECTED = 30_000_000  # characters that are worth reading to guess the alphabet
 
 
 class Corpus(NamedTuple):
     """Sequences laid end to end, each closed by a BREAK."""
 
-    tokens: np.ndarray  # [symbols + sequences]; token t > 0 is symbols[t - 1]
+    tokens: Any  # [symbols + sequences], an array or `stored.Tokens`; token t > 0 is symbols[t - 1]
     starts: np.ndarray  # [sequences + 1]
     symbols: tuple[str, ...]  # in alphabetical order
 
@@ -44,22 +49,33 @@ class Corpus(NamedTuple):
     def lengths(self) -> np.ndarray:
         return np.diff(self.starts) - 1
 
-    def take(self, rows: np.ndarray) -> "Corpus":
-        sizes = np.diff(self.starts)[rows]
-        starts = np.append(0, np.cumsum(sizes))
-        places = np.repeat(self.starts[rows] - starts[:-1], sizes) + np.arange(starts[-1])
-        return Corpus(self.tokens[places], starts, self.symbols)
+    def take(self, rows: np.ndarray, longest: int | None = None) -> "Corpus":
+        """Those rows, in memory, each cut to its first `longest` symbols."""
+        begins = self.starts[rows]
+        lengths = (self.starts[rows + 1] - begins - 1).clip(max=longest)
+        spans = zip(begins.tolist(), (begins + lengths + 1).tolist(), strict=True)
+        tokens = np.concatenate([self.tokens[:0], *(self.tokens[a:b] for a, b in spans)])
+        return _corpus(tokens, lengths, self.symbols)
 
-    def join(self, other: "Corpus") -> "Corpus":
-        """Both corpora, which must share their symbols."""
-        starts = np.append(self.starts, other.starts[1:] + len(self.tokens))
-        return Corpus(np.append(self.tokens, other.tokens), starts, self.symbols)
+    def batches(self) -> Iterator["Corpus"]:
+        """All rows, in memory a few at a time."""
+        edges = np.unique(np.searchsorted(self.starts, np.arange(0, len(self.tokens), _STRETCH)))
+        for first, last in itertools.pairwise([*edges.tolist(), len(self.starts) - 1]):
+            if first < last:
+                starts = self.starts[first : last + 1]
+                yield Corpus(self.tokens[starts[0] : starts[-1]], starts - starts[0], self.symbols)
 
 
-def as_list(sequences: Iterable[Text]) -> list[Text]:
+class StoredTexts(Sequence[Text]):
+    """Sequences that a reader has checked, and that may not all fit in memory."""
+
+
+def as_list(sequences: Iterable[Text]) -> Sequence[Text]:
     """Checks a caller's sequences: a list, array or series of strings or bytes."""
     if isinstance(sequences, Text | os.PathLike) or not isinstance(sequences, Iterable):
         raise InputError("give a list of sequences; jaxmotif.read(path).sequences reads a file")
+    if isinstance(sequences, StoredTexts):
+        return sequences
     texts = list(sequences)
     for row, text in enumerate(texts):
         if not isinstance(text, Text):
@@ -69,7 +85,7 @@ def as_list(sequences: Iterable[Text]) -> list[Text]:
 
 def refuse_nucleotides_as_protein(sequences: Sequence[Text], alphabet: str) -> None:
     """DNA is also valid protein, so `encode` can't notice this mistake."""
-    if alphabet == "protein" and sum(map(len, sequences)) >= 50:
+    if alphabet == "protein" and any(n >= 50 for n in itertools.accumulate(map(len, sequences))):
         found = detect(sequences)
         if found in ("dna", "rna"):
             raise RowError(0, f"these sequences are {found.upper()}, and the model reads protein")
@@ -85,6 +101,17 @@ def encode(sequences: Sequence[Text], alphabet: str) -> Corpus:
     return {"chars": _encode_chars, "words": _encode_words, "hex": _encode_hex}[alphabet](texts)
 
 
+def encode_batches(sequences: Iterable[Text], alphabet: str) -> Iterator[Corpus]:
+    """At least one batch. Text has its own symbols in each."""
+    rest, first = iter(sequences), 0
+    while (batch := files.take(rest, lambda s: len(s) + files.ROW_COST, _BATCH)) or not first:
+        try:
+            yield encode(batch, alphabet)
+        except RowError as error:
+            raise RowError(first + error.row, error.fault) from None
+        first += len(batch) or 1
+
+
 def choose(sequences: Sequence[Text], alphabet: str) -> str:
     """The alphabet named, or the detected one for `auto`."""
     if alphabet not in ("auto", *ALPHABETS):
@@ -96,8 +123,9 @@ def detect(sequences: Sequence[Text]) -> str:
     """Guesses the alphabet from the starts of sequences spread over the whole list."""
     if any(isinstance(sequence, bytes) for sequence in sequences):
         return "bytes"
-    chosen = sequences[:: max(1, len(sequences) // 1000)]
-    sample = [str(sequence[:2000]).strip() for sequence in chosen]
+    count = np.clip(_DETECTED // (len(sequences[0]) + 1), 10, 1000) if sequences else 1
+    rows = range(0, len(sequences), max(1, len(sequences) // count))
+    sample = [str(sequences[row][:2000]).strip() for row in rows]
     joined = "".join(sample)
     letters = joined.upper().encode().translate(None, _NO_RESIDUE)
 
@@ -107,7 +135,7 @@ def detect(sequences: Sequence[Text]) -> str:
     # A stray character must not turn DNA into case-sensitive text; `encode` will name it.
     if share("ACGTUN") >= 0.75 and share("ACGTU" + _AMBIGUOUS_BASES) >= 0.98:
         return "rna" if share("U") > share("T") else "dna"
-    if 0 < share(string.digits) < 1 and all(_is_hex(str(s)) for s in chosen[:100]):
+    if 0 < share(string.digits) < 1 and all(_is_hex(str(sequences[row])) for row in rows[:100]):
         return "hex"
     words = [word for text in sample for word in text.split()]
     in_blocks = joined.isupper() and sum(len(word) == 10 for word in words) > len(words) / 2
@@ -154,10 +182,9 @@ def _decode(row: int, sequence: bytes) -> str:
         raise RowError(row, "this is not UTF-8 text; use --alphabet=bytes") from None
 
 
-def _corpus(tokens: np.ndarray, pieces: Sequence[Sequence], symbols: Sequence[str]) -> Corpus:
-    """Closes each piece with a BREAK; `tokens` holds one spare place after each."""
-    starts = np.zeros(len(pieces) + 1, np.int64)
-    np.cumsum(np.fromiter(map(len, pieces), np.int64, len(pieces)) + 1, out=starts[1:])
+def _corpus(tokens: np.ndarray, lengths: Iterable[int], symbols: Sequence[str]) -> Corpus:
+    """Closes each sequence with a BREAK; `tokens` holds one spare place after each."""
+    starts = np.append(0, np.cumsum(np.fromiter(lengths, np.int64) + 1))
     tokens = tokens.astype(np.min_scalar_type(len(symbols)), copy=False)
     tokens[starts[1:] - 1] = BREAK
     return Corpus(tokens, starts, tuple(symbols))
@@ -171,7 +198,9 @@ def _encode_residues(texts: Sequence[str], alphabet: str) -> Corpus:
     table = bytes(codes.get(chr(byte).upper(), _INVALID) for byte in range(128))
     table += bytes([_INVALID]) * 128
     pieces = [text.encode().translate(table, _NO_RESIDUE) for text in texts]
-    corpus = _corpus(np.frombuffer(bytearray(1).join([*pieces, b""]), np.uint8), pieces, symbols)
+    corpus = _corpus(
+        np.frombuffer(bytearray(1).join([*pieces, b""]), np.uint8), map(len, pieces), symbols
+    )
     if corpus.tokens.max(initial=0) == _INVALID:
         row = next(row for row, piece in enumerate(pieces) if _INVALID in piece)
         symbol = next(c for c in texts[row] if _INVALID in c.encode().translate(table, _NO_RESIDUE))
@@ -182,7 +211,7 @@ def _encode_residues(texts: Sequence[str], alphabet: str) -> Corpus:
 
 def _encode_bytes(pieces: Sequence[bytes]) -> Corpus:
     values = np.frombuffer(b"\0".join([*pieces, b""]), np.uint8)
-    return _corpus(np.add(values, 1, dtype=np.uint16), pieces, _BYTES)
+    return _corpus(np.add(values, 1, dtype=np.uint16), map(len, pieces), _BYTES)
 
 
 def _encode_hex(texts: Sequence[str]) -> Corpus:
@@ -197,7 +226,7 @@ def _encode_hex(texts: Sequence[str]) -> Corpus:
     corpus = _encode_bytes(pieces)
     for start, text in zip(corpus.starts, texts, strict=False):
         if "?" in text:
-            digits = np.frombuffer("".join(text.split()).encode(), np.uint8)
+            digits = np.frombuffer(text.encode().translate(None, _NO_RESIDUE), np.uint8)
             corpus.tokens[start + np.flatnonzero(digits[::2] == ord("?"))] = BREAK
     return corpus
 
@@ -208,7 +237,7 @@ def _encode_chars(texts: Sequence[str]) -> Corpus:
     counts = np.bincount(points, minlength=1)
     counts[0] -= len(texts)
     codes = np.cumsum(counts > 0, dtype=np.uint32)
-    return _corpus(codes[points], texts, [chr(point) for point in np.flatnonzero(counts)])
+    return _corpus(codes[points], map(len, texts), [chr(point) for point in np.flatnonzero(counts)])
 
 
 def _encode_words(texts: Sequence[str]) -> Corpus:
@@ -219,4 +248,4 @@ def _encode_words(texts: Sequence[str]) -> Corpus:
     symbols = sorted({word for piece in pieces for word in piece})
     codes = {word: code for code, word in enumerate(["", *symbols])}
     tokens = np.array([codes[word] for piece in pieces for word in (*piece, "")], np.uint32)
-    return _corpus(tokens, pieces, symbols)
+    return _corpus(tokens, map(len, pieces), symbols)

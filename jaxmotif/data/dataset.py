@@ -5,17 +5,19 @@ import dataclasses
 import itertools
 import logging
 import math
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from jaxmotif.data import columns, files, records, tables
+from jaxmotif.budget import Budget
+from jaxmotif.data import columns, files, records, scratch, stored, tables
 from jaxmotif.data.alphabets import Text
 from jaxmotif.data.files import PathLike
 from jaxmotif.data.labels import NEGATIVE, POSITIVE
 from jaxmotif.errors import InputError, LabelError, RowError
 
 _HEAD = 2000  # lines that show whether a file is FASTA or FASTQ
-_BATCH = 1 << 22  # symbols
+_BATCH = 1 << 22  # characters
 
 _log = logging.getLogger(__name__)
 
@@ -25,7 +27,7 @@ class Dataset:
     """Rows as they were read. `places` and `label_places` give each row's file and line."""
 
     ids: list[str]
-    sequences: list[Text]
+    sequences: Sequence[Text]
     places: list[str]
     labels: list[str] | None = None
     label_places: list[str] | None = None
@@ -67,12 +69,14 @@ def read(
     alphabet: str = "auto",
     labelled: bool = True,
     hints: Hints | None = None,
+    memory: str | int | None = None,
 ) -> Dataset:
     """Reads a table, or FASTA, FASTQ or a folder with a `labels` table, or two files of classes.
 
     Args:
       alphabet: "bytes" takes a folder's files exactly as they are.
       labelled: False reads a table without looking for labels.
+      memory: as for `fit`. Sequences that would take much of it go to scratch space.
     """
     given = {
         "sequence": sequence_column,
@@ -81,21 +85,25 @@ def read(
         "group": group_column,
     }
     reader = _Reader({k: v for k, v in given.items() if v}, hints or Hints(), alphabet == "bytes")
+    held = math.inf if memory is None else Budget.of(memory).held
+    if (size := sum(files.size(p) for p in (path, positives, negatives) if p is not None)) > held:
+        scratch.check_room(None, size)
+    texts = stored.Texts(held)
     if positives is None and negatives is None:
         if path is None:
             raise InputError("no data: give a file, or --positives and --negatives")
-        data = reader.read(path, labelled=labelled and labels is None)
+        data = reader.read(path, texts, labelled=labelled and labels is None)
         return data if labels is None else reader.join_labels(data, labels)
     if path is not None or labels is not None or label_column or weight_column or group_column:
         raise InputError("--positives and --negatives take no other file, and no column of labels")
     if positives is None:
         raise InputError("--negatives needs --positives")
     if negatives is None:
-        return reader.read(positives, labelled=False)
-    first, second = (reader.read(part, labelled=False) for part in (positives, negatives))
+        return reader.read(positives, texts, labelled=False)
+    first, second = (reader.read(part, texts, labelled=False) for part in (positives, negatives))
     return Dataset(
         first.ids + second.ids,
-        first.sequences + second.sequences,
+        texts.finished(),
         first.places + second.places,
         [POSITIVE] * len(first.ids) + [NEGATIVE] * len(second.ids),
         columns=first.columns,
@@ -105,9 +113,17 @@ def read(
 def stream(
     path: PathLike, *, sequence_column: str | None, alphabet: str, hints: Hints
 ) -> Iterator[Dataset]:
-    """Unlabelled rows. FASTA and FASTQ come in batches, so that their size is no limit."""
+    """Unlabelled rows, in batches, so that their number is no limit."""
     given = {"sequence": sequence_column} if sequence_column else {}
-    return _Reader(given, hints, alphabet == "bytes").batches(path, labelled=False, size=_BATCH)
+    reader = _Reader(given, hints, alphabet == "bytes")
+    return (batch for batch, _ in reader.batches(path, labelled=False))
+
+
+class _Rest(NamedTuple):
+    """A batch of a table, for its labels. Only the first batch still holds its sequences."""
+
+    table: tables.Table
+    taken: int  # the column of the sequences
 
 
 @dataclasses.dataclass(frozen=True)
@@ -116,34 +132,37 @@ class _Reader:
     hints: Hints
     raw: bool
 
-    def read(self, path: PathLike, *, labelled: bool) -> Dataset:
-        [whole] = self.batches(path, labelled=labelled, size=math.inf)
-        return whole
+    def read(self, path: PathLike, texts: stored.Texts, *, labelled: bool) -> Dataset:
+        """Adds the file's sequences to `texts`."""
+        ids, places, rests = [], [], []
+        for batch, rest in self.batches(path, labelled=labelled):
+            texts.extend(batch.sequences)
+            ids += batch.ids
+            places += batch.places
+            rests += [rest] if rest and labelled else []
+        data = Dataset(ids, texts.finished(), places, columns=batch.columns)
+        if not rests or (len(rests[0].table.columns) == 1 and "label" not in self.given):
+            return data
+        table = tables.join([rest.table for rest in rests])
+        return self._with_labels(data, table, range(len(ids)), taken={rests[0].taken})
 
-    def batches(self, path: PathLike, *, labelled: bool, size: float) -> Iterator[Dataset]:
-        found: Iterable[records.Record] | None
+    def batches(self, path: PathLike, *, labelled: bool) -> Iterator[tuple[Dataset, _Rest | None]]:
+        found: Iterator[records.Record] | None
         if str(path) != "-" and Path(path).is_dir():
-            if not (found := records.read_folder(path, raw=self.raw)):
-                raise InputError(f"{path}: the folder holds no files")
+            found = records.read_folder(path, raw=self.raw)
         else:
             lines = files.read_lines(path)
-            head = list(itertools.islice(lines, _HEAD))
+            head = files.take(itertools.islice(lines, _HEAD), len, _BATCH, least=8)
             if (found := records.parse(path, head, lines)) is None:
-                yield self._read_table(self._parse(path, [*head, *lines], labelled), labelled)
+                parsed = self._parse(path, itertools.chain(head, lines), labelled)
+                yield from self._table_batches(parsed, labelled)
                 return
-        batch, held = Dataset([], [], []), 0
-        for record in found:
-            if held >= size:
-                yield batch
-                batch, held = Dataset([], [], []), 0
-            batch.ids.append(record.id)
-            batch.sequences.append(record.sequence)
-            batch.places.append(record.place)
-            held += len(record.sequence) + 1
-        yield batch
+        while batch := files.take(found, lambda r: len(r.sequence) + files.ROW_COST, _BATCH):
+            ids, sequences, places = zip(*batch, strict=True)
+            yield Dataset(list(ids), sequences, list(places)), None
 
     def join_labels(self, data: Dataset, path: PathLike) -> Dataset:
-        table = self._parse(path, list(files.read_lines(path)), labelled=True)
+        table = tables.join(list(self._parse(path, files.read_lines(path), labelled=True)))
         aliases = [_aliases(name) for name in data.ids]
         known = {alias for names in aliases for alias in names}
         cells = [[_first_word(cell, known) for cell in column] for column in table.columns]
@@ -151,7 +170,9 @@ class _Reader:
         rows = _rows_by_id(data, aliases, table, cells[ids])
         return self._with_labels(data, table, rows, taken={ids})
 
-    def _parse(self, path: PathLike, lines: Sequence[str], labelled: bool) -> tables.Table:
+    def _parse(
+        self, path: PathLike, lines: Iterator[str], labelled: bool
+    ) -> Iterator[tables.Table]:
         names = {name.lower() for name in (*self.given.values(), *self.hints.columns.values())}
         names |= columns.SEQUENCE_NAMES | columns.LABEL_NAMES | columns.ID_NAMES
         labels = None if labelled else self.hints.classes
@@ -164,24 +185,32 @@ class _Reader:
         hinted = [self.hints.columns[role]] if role in self.hints.columns else []
         return next(iter(columns.matching(table, hinted)), None)
 
-    def _read_table(self, table: tables.Table, labelled: bool) -> Dataset:
-        column = self._column(table, "sequence")
-        if column is None and table.separator == " " and not table.has_header:
-            column = len(table.columns) - 1
-        if column is None:
-            taken = {self._column(table, role) for role in ("label", "weight", "group") if labelled}
-            column = columns.guess_sequences(table, taken)
-        ids = columns.guess_ids(table, {column})
-        rows = range(len(table.lines))
-        data = Dataset(
-            [str(row + 1) for row in rows] if ids is None else list(table.columns[ids]),
-            list(table.columns[column]),
-            [table.place(row) for row in rows],
-            columns={"sequence": table.names[column]} if table.has_header else {},
-        )
-        if labelled and (len(table.columns) > 1 or "label" in self.given):
-            return self._with_labels(data, table, rows, taken={column})
-        return data
+    def _sequence_column(self, table: tables.Table, labelled: bool) -> int:
+        if (column := self._column(table, "sequence")) is not None:
+            return column
+        if table.separator == " " and not table.has_header:
+            return len(table.columns) - 1
+        taken = {self._column(table, role) for role in ("label", "weight", "group") if labelled}
+        return columns.guess_sequences(table, taken)
+
+    def _table_batches(
+        self, parsed: Iterator[tables.Table], labelled: bool
+    ) -> Iterator[tuple[Dataset, _Rest]]:
+        first = next(parsed)
+        column, done = self._sequence_column(first, labelled), 0
+        ids = columns.guess_ids(first, {column})
+        for table in itertools.chain([first], parsed):
+            rows = range(len(table.lines))
+            data = Dataset(
+                [str(done + row + 1) for row in rows] if ids is None else list(table.columns[ids]),
+                table.columns[column],
+                [table.place(row) for row in rows],
+                columns={"sequence": table.names[column]} if table.has_header else {},
+            )
+            if done and labelled and column != self._column(first, "group"):
+                table.columns[column] = [""] * len(rows)
+            yield data, _Rest(table, column)
+            done += len(rows)
 
     def _with_labels(
         self, data: Dataset, table: tables.Table, rows: Sequence[int], taken: set[int]

@@ -8,13 +8,16 @@ import os
 import re
 import uuid
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from jaxmotif.errors import InputError
 
 PathLike = str | os.PathLike[str]
+Item = TypeVar("Item")
+
+ROW_COST = 16  # characters that a row or cell counts for in a batch, however short it is
 
 _DATE_OR_TRUTH = re.compile(r"\s*(\d+[-/:.,][\d/:.,-]+|true|false)\s*", re.IGNORECASE)
 _UNDECODED = re.compile("[\udc80-\udcff]")
@@ -40,6 +43,25 @@ def read_lines(path: PathLike) -> Iterator[str]:
                     "or give binary files as a folder"
                 )
             yield line
+
+
+def take(
+    items: Iterator[Item], size: Callable[[Item], int], most: int, *, least: int = 1
+) -> list[Item]:
+    """The next items, until their sizes add up to `most`."""
+    taken = []
+    for item in items:
+        taken.append(item)
+        most -= size(item)
+        if most <= 0 and len(taken) >= least:
+            break
+    return taken
+
+
+def size(path: PathLike) -> int:
+    """The bytes of a file, or of a folder's files. For a pipe or a missing file, 0."""
+    paths = Path(path).iterdir() if Path(path).is_dir() else [Path(path)]
+    return sum(own.stat().st_size for own in paths if own.is_file())
 
 
 @contextlib.contextmanager

@@ -1,5 +1,6 @@
 """Held-out rows: shuffled, stratified, and never apart from their copies or their group."""
 
+import hashlib
 import itertools
 import math
 from collections.abc import Hashable, Iterable
@@ -19,8 +20,11 @@ _ENOUGH_OF_A_CLASS = 100
 
 def together(corpus: Corpus, groups: Iterable[object] | None) -> np.ndarray:
     """[rows] a number for each set of rows that identical sequences, or given groups, link."""
-    data, edges = corpus.tokens.tobytes(), (corpus.starts * corpus.tokens.itemsize).tolist()
-    same = _numbered(data[begin:end] for begin, end in itertools.pairwise(edges))
+    same = _numbered(
+        hashlib.sha256(batch.tokens[begin:end]).digest()
+        for batch in corpus.batches()
+        for begin, end in itertools.pairwise(batch.starts.tolist())
+    )
     if groups is None:
         return same
     from scipy.sparse.csgraph import connected_components

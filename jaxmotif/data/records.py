@@ -12,7 +12,8 @@ from jaxmotif.data import files
 from jaxmotif.data.alphabets import Text
 from jaxmotif.errors import InputError
 
-_DUMP_ADDRESS = re.compile(r"^[0-9A-Fa-f]{8}(?=(?: (?:[0-9A-Fa-f]{2}|\?\?))+ *\r?$)", re.MULTILINE)
+_DUMP = re.compile(r"\s*[0-9A-Fa-f]{8}(?:[ \t]+(?:[0-9A-Fa-f]{2}|\?\?))+[ \t]*\r?$", re.MULTILINE)
+_ADDRESS = re.compile(r"\n[0-9A-Fa-f]{8}(?!\S)")
 
 
 class Record(NamedTuple):
@@ -46,25 +47,29 @@ def parse(
     return None
 
 
-def read_folder(folder: files.PathLike, *, raw: bool) -> list[Record]:
+def read_folder(folder: files.PathLike, *, raw: bool) -> Iterator[Record]:
     """One record a file, in name order. If any file is binary, or with `raw`, all are bytes."""
     paths = sorted(p for p in Path(folder).iterdir() if not p.name.startswith("."))
-    if not raw:
-        with contextlib.suppress(UnicodeError):
-            return [Record(path.name, _file_sequence(path), str(path)) for path in paths]
-    return [Record(path.name, files.read_bytes(path), str(path)) for path in paths]
+    if not paths:
+        raise InputError(f"{folder}: the folder holds no files")
+    read = files.read_bytes if raw or any(map(_is_binary, paths)) else _file_sequence
+    return (Record(path.name, read(path), str(path)) for path in paths)
+
+
+def _is_binary(path: Path) -> bool:
+    with contextlib.suppress(UnicodeError):
+        return "\0" in files.read_bytes(path, unpack=True).decode()
+    return True
 
 
 def _file_sequence(path: Path) -> str:
     text = files.read_bytes(path, unpack=True).decode("utf-8-sig")
-    if "\0" in text:
-        raise UnicodeError("binary")
     if text.startswith(">"):  # X is unknown in DNA and protein, so no pattern spans two records.
         return "X".join(
             str(r.sequence) for r in _parse_fasta(path, enumerate(text.splitlines(), 1))
         )
-    if _DUMP_ADDRESS.match(text):
-        text = _DUMP_ADDRESS.sub("", text)
+    if _DUMP.match(text):
+        text = _ADDRESS.sub("", "\n" + text.lstrip())
     return text.replace("\r\n", "\n").strip()
 
 

@@ -41,7 +41,8 @@ def is_positional(corpus: Corpus, residuals: np.ndarray) -> bool:
     if np.ptp(corpus.lengths) or length < 2 or length * width > _SAMPLE:
         return False
     stride = -(-len(corpus.tokens) * len(residuals) // _SAMPLE)
-    cells = corpus.tokens.reshape(-1, length + 1)[::stride, :-1] + width * np.arange(length)
+    sample = corpus.take(np.arange(0, len(corpus.lengths), stride))
+    cells = sample.tokens.reshape(-1, length + 1)[:, :-1] + width * np.arange(length)
 
     def sums(values: np.ndarray) -> np.ndarray:
         return np.bincount(cells.ravel(), np.repeat(values, length), length * width).reshape(
@@ -59,15 +60,12 @@ def is_positional(corpus: Corpus, residuals: np.ndarray) -> bool:
 
 def _gradients(corpus: Corpus, rows: np.ndarray, residuals: np.ndarray) -> np.ndarray:
     """[outputs, 4⁵] sums of residuals over the rows that hold each 5-mer."""
-    lengths = np.minimum(corpus.lengths[rows], _SAMPLE // 200) + 1
-    ends = np.cumsum(lengths)
-    places = np.repeat(corpus.starts[rows] - ends + lengths, lengths) + np.arange(lengths.sum())
-    tokens = np.append(corpus.tokens[places], np.zeros(_WORD, np.uint8))
-    tokens[ends - 1] = BREAK
-    cells = np.repeat(np.arange(len(rows), dtype=np.int64), lengths)
-    known = np.ones(len(places), bool)
+    sample = corpus.take(rows, _SAMPLE // 200)
+    tokens = np.append(sample.tokens, np.zeros(_WORD, np.uint8))
+    cells = np.repeat(np.arange(len(rows), dtype=np.int64), sample.lengths + 1)
+    known = np.ones(len(cells), bool)
     for offset in range(_WORD):
-        window = tokens[offset : offset + len(places)]
+        window = tokens[offset : offset + len(cells)]
         cells = 4 * cells + window - 1
         known &= window != BREAK
     cells = np.sort(cells[known])

@@ -4,14 +4,16 @@ import csv
 import itertools
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from jaxmotif.data import files
 from jaxmotif.data.files import NUMBER, PathLike
 from jaxmotif.errors import InputError
 
 _SAMPLE = 200  # lines that decide the form
 _TITLE_ROWS = 10
+_BATCH = 1 << 22  # characters
 _ANY_NUMBER = re.compile(rf"{NUMBER.pattern}|[+-]?\d+,\d+(?:[eE][+-]?\d+)?")
 _SEQUENCE_KINDS = (
     re.compile(r"[ACGTUNacgtun]+"),
@@ -35,17 +37,19 @@ class Table(NamedTuple):
 
 
 def parse(
-    path: PathLike, lines: Sequence[str], *, names: Collection[str], labels: Collection[str] | None
-) -> Table:
-    """Reads delimited text, `label sequence` lines, or one sequence a line.
+    path: PathLike, lines: Iterator[str], *, names: Collection[str], labels: Collection[str] | None
+) -> Iterator[Table]:
+    """Reads delimited text, `label sequence` lines, or one sequence a line, in batches of rows.
 
     Args:
       names: column names, in lower case, that mark a row as the header.
       labels: None if the table must hold labels; otherwise those that it may hold.
     """
     csv.field_size_limit(2**31 - 1)
-    separator = _separator(lines, names, labels)
-    rows = _split(path, lines, separator)
+    head = files.take(lines, len, _BATCH, least=2 * _TITLE_ROWS)
+    separator = _separator(head, names, labels)
+    later = _split(path, itertools.chain(head, lines), separator)
+    rows = files.take(later, _size, _BATCH, least=2 * _TITLE_ROWS)
     if not rows:
         raise InputError(f"{path}: the file holds no data")
     width = Counter(len(cells) for _, cells in rows[:_SAMPLE][::-1]).most_common(1)[0][0]
@@ -57,24 +61,45 @@ def parse(
         header, rows = rows[at][1], rows[at + 1 :]
     if not rows:
         raise InputError(f"{path}: the file holds a header and no data")
+    kept = None
+    while rows:
+        _check_widths(path, rows, len(header), min(width, len(header)))
+        following = files.take(later, _size, _BATCH)
+        line, last = rows[-1]
+        if not following and last[0].rstrip(":") in ("Total", "TOTAL", "Sum") and _has_number(last):
+            raise InputError(f"{path}, line {line}: this looks like a row of totals; remove it")
+        columns = list(itertools.zip_longest(header, *(cells for _, cells in rows), fillvalue=""))
+        kept = kept or [j for j, column in enumerate(columns) if any(column)]
+        yield Table(
+            path,
+            [columns[j][0] for j in kept],
+            [columns[j][1:] for j in kept],
+            [line for line, _ in rows],
+            separator,
+            at is not None,
+        )
+        rows = following
+
+
+def join(batches: Sequence[Table]) -> Table:
+    pieces = zip(*(batch.columns for batch in batches), strict=True)
+    return batches[0]._replace(
+        columns=[list(itertools.chain(*column)) for column in pieces],
+        lines=[line for batch in batches for line in batch.lines],
+    )
+
+
+def _size(row: Row) -> int:
+    return sum(map(len, row[1])) + files.ROW_COST * len(row[1])
+
+
+def _check_widths(path: PathLike, rows: Sequence[Row], most: int, least: int) -> None:
     for line, cells in rows:
-        if any(cells[len(header) :]) or len(cells) < min(width, len(header)):
+        if any(cells[most:]) or len(cells) < least:
             raise InputError(
-                f"{path}, line {line}: {len(cells)} fields where the table has {len(header)}; "
+                f"{path}, line {line}: {len(cells)} fields where the table has {most}; "
                 "fill the row, or quote text that holds the separator"
             )
-    if rows[-1][1][0].rstrip(":") in ("Total", "TOTAL", "Sum") and _has_number(rows[-1][1]):
-        raise InputError(f"{path}, line {rows[-1][0]}: this looks like a row of totals; remove it")
-    padded = itertools.zip_longest(header, *(cells for _, cells in rows), fillvalue="")
-    columns = [column for column in padded if any(column)]
-    return Table(
-        path,
-        [column[0] for column in columns],
-        [column[1:] for column in columns],
-        [line for line, _ in rows],
-        separator,
-        at is not None,
-    )
 
 
 def numbers_with_points(table: Table, column: int) -> Sequence[str]:
@@ -126,8 +151,8 @@ def _is_label(cell: str, labels: Collection[str] | None) -> bool:
     return bool(NUMBER.fullmatch(cell)) or cell in ("+", "-", *(labels or ()))
 
 
-def _split(path: PathLike, lines: Sequence[str], separator: str) -> list[Row]:
-    rows: Iterator[Row] | list[Row]
+def _split(path: PathLike, lines: Iterable[str], separator: str) -> Iterator[Row]:
+    rows: Iterator[Row]
     if separator == " ":
         rows = ((n, [*line.split(None, 1), "", ""][:2]) for n, line in enumerate(lines, 1))
     elif separator == "":
@@ -137,14 +162,14 @@ def _split(path: PathLike, lines: Sequence[str], separator: str) -> list[Row]:
     else:
         rows = _split_quoted(path, lines, separator)
     stripped = ((n, [cell.strip() for cell in cells]) for n, cells in rows)
-    return [row for row in stripped if any(row[1])]
+    return (row for row in stripped if any(row[1]))
 
 
 def _unquote(cell: str) -> str:
     return cell[1:-1].replace('""', '"') if re.fullmatch(r'"(?:[^"]++|"")*+"', cell) else cell
 
 
-def _split_quoted(path: PathLike, lines: Sequence[str], separator: str) -> Iterator[Row]:
+def _split_quoted(path: PathLike, lines: Iterable[str], separator: str) -> Iterator[Row]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     line = 1
     try:

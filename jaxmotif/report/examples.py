@@ -76,10 +76,17 @@ def in_context(
 
 
 def _sample(sequences: Sequence[Text]) -> np.ndarray:
-    order = np.random.default_rng(0).permutation(len(sequences))
-    lengths = np.array([len(sequence) for sequence in sequences])[order]
-    order, lengths = order[lengths <= _LONGEST], lengths[lengths <= _LONGEST]
-    return order[: max(np.searchsorted(lengths.cumsum(), _SAMPLE), 6)]
+    """Random rows. It reads no more than it needs, since the sequences may be on disk."""
+    rows: list[int] = []
+    kept = read = 0
+    for row in np.random.default_rng(0).permutation(len(sequences)).tolist():
+        length = len(sequences[row])
+        read += length
+        kept += length * (length <= _LONGEST)
+        if (kept >= _SAMPLE and len(rows) >= 6) or read > 100 * _SAMPLE:
+            break
+        rows += [row] * (length <= _LONGEST)
+    return np.array(rows, int)
 
 
 def _tokens(text: Text, model: Model) -> list[str]:

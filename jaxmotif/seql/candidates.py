@@ -31,7 +31,7 @@ class Limits(NamedTuple):
 class Candidates(NamedTuple):
     bounds: np.ndarray  # |gradient|, plus the most that rounding could hide
     hashes: np.ndarray  # of the column
-    nodes: np.ndarray  # in the index, or UNINDEXED
+    nodes: np.ndarray  # part × 2³² + the node in it, or UNINDEXED
     starts: np.ndarray  # of one occurrence in the text
     lengths: np.ndarray
     wildcards: np.ndarray  # bit k is set if token k is a wildcard
@@ -54,9 +54,14 @@ class Candidates(NamedTuple):
     def best(self, count: int) -> "Candidates":
         return self.take(np.lexsort((self.hashes, -self.bounds))[:count])
 
+    def leading(self, count: int) -> "Candidates":
+        """The plainest names of the `count` best columns."""
+        found = self.plainest().best(len(self.bounds))
+        return found.take(np.cumsum(np.diff(found.hashes, prepend=~found.hashes[:1]) != 0) <= count)
+
     def plainest(self) -> "Candidates":
         """Of each column's names, the shortest, and of those the ones with fewest wildcards."""
-        ranks = 64 * self.lengths + np.bitwise_count(self.wildcards)
+        ranks = 64 * self.lengths.astype(np.int64) + np.bitwise_count(self.wildcards)
         _, columns = np.unique(self.hashes, return_inverse=True)
         best = np.full(len(ranks), ranks.max(initial=0))
         np.minimum.at(best, columns, ranks)

@@ -10,11 +10,13 @@ from jax import lax
 
 from jaxmotif.losses import Array, Loss
 from jaxmotif.seql import scan
+from jaxmotif.seql.columns import as_matrix, as_table
 from jaxmotif.seql.descent import Point
 from jaxmotif.seql.loops import pad
 from jaxmotif.seql.objective import TOLERANCE, Problem, derivatives, newton_weight, violations
+from jaxmotif.seql.part import row_capacity
 from jaxmotif.seql.solution import Solution, check
-from jaxmotif.seql.space import Space, as_matrix
+from jaxmotif.seql.space import Asking, Space
 
 MAX_STEPS = 5000
 _BLOCK = 4096  # nodes or events read at a time, so that a step costs only what it needs
@@ -78,23 +80,27 @@ def run(
 
 def solve(
     space: Space, problem: Problem, loss: Loss, start: Solution, *, max_steps: int = MAX_STEPS
-) -> Solution:
+) -> Asking[Solution]:
     """Takes up to `max_steps` steps from `start`, in short runs with an exact check between."""
-    capacity = len(space.table.row_scales)
+    capacity = row_capacity(space.rows)
     padded = Problem(
         *(pad(array, capacity, np.float32) for array in problem[:2]),
         *np.array(problem[2:], np.float32),
     )
     current = start._replace(steps=0)
     while True:
-        current, found = check(space, problem, loss, current, count=1)
+        current, found = yield from check(space, problem, loss, current, count=1)
         if current.violation <= TOLERANCE * problem.l1 or current.steps == max_steps:
             return current
-        if space.is_indexed:
+        if space.table is not None:
             table, nodes, burst = space.table, [column.node for column in current.columns], _BURST
         else:  # The best coordinate is one in use, or the one just found.
-            listed = current.columns + space.columns(found)
-            table, nodes, burst = space.table_of(listed), list(range(len(current.columns))), 1
+            listed = current.columns + found.columns
+            table, nodes, burst = (
+                as_table(listed, *space.row_fields),
+                list(range(len(current.columns))),
+                1,
+            )
         weights = np.zeros(len(table.begins), np.float32)
         weights[nodes] = current.point.weights
         scores = pad(current.point.scores, capacity, np.float32)
@@ -104,7 +110,7 @@ def solve(
             table, padded, state, min(burst, max_steps - current.steps), loss=loss
         )
         used = np.flatnonzero(np.asarray(state.weights) != 0)
-        columns = space.node_columns(used) if space.is_indexed else [listed[j] for j in used]
+        columns = space.node_columns(used) if table is space.table else [listed[j] for j in used]
         beta, intercept = np.asarray(state.weights)[used].astype(float), float(state.intercept)
         point = Point(beta, intercept, as_matrix(columns, space.rows) @ beta + intercept)
         current = Solution(columns, point, current.steps + int(taken), np.nan)

@@ -1,164 +1,97 @@
-"""The index: one node for each distinct column that any substring has in the training data."""
+"""The index: parts on this host and on others. One pass over them answers many questions."""
 
-from typing import NamedTuple
+import functools
+import itertools
+from collections.abc import Sequence
+from typing import Any
 
-import numpy as np
+import jax
 
-from jaxmotif.features import Features
-from jaxmotif.seql import scan, suffixes
-from jaxmotif.seql.candidates import Limits
-from jaxmotif.seql.loops import bucket, coarse_bucket, on_host, pad
+from jaxmotif import runtime
+from jaxmotif.seql import building, part
+from jaxmotif.seql.building import Plan
+from jaxmotif.seql.candidates import Candidates
+from jaxmotif.seql.loops import Map, in_threads
+from jaxmotif.seql.part import Part, Question, Rules
 from jaxmotif.seql.text import SearchText
 
-
-class Index(NamedTuple):
-    """Nodes in rough order of falling column sum. Only the table's arrays are padded."""
-
-    table: scan.Table
-    starts: np.ndarray  # [nodes] where in the text the shortest pattern with this column occurs
-    lengths: np.ndarray  # [nodes] its length
-    masses: np.ndarray  # [nodes] the column's sum before scaling: support, or occurrences
-    hashes: np.ndarray  # [nodes] uint64, equal for equal columns
+_NODE_BITS = 32
+_COLUMNS_A_TURN = 256
 
 
-class _Nodes(NamedTuple):
-    begins: np.ndarray
-    ends: np.ndarray
-    starts: np.ndarray
-    lengths: np.ndarray
+class Index:
+    """The leader calls `strongest` and `columns`, while the other hosts are in `serve`."""
 
+    def __init__(self, text: SearchText, rules: Rules, plan: Plan):
+        self._rules, self._hosts = rules, plan.hosts
+        self._numbers, self._load, self._owners = building.build(text, rules, plan)
+        self._devices = jax.local_devices()
+        self.whole: Part | None = self._load(0) if plan.parts == 1 and plan.hosts.leads else None
+        self.placed: Any = self.whole and jax.device_put(self.whole[:3])
 
-def row_capacity(rows: int) -> int:
-    return coarse_bucket(rows, 1024)
+    def strongest(self, questions: Sequence[Question], each: Map) -> list[Candidates]:
+        """For each question, the plainest names of its best columns."""
+        shares = self._everywhere("strongest", [questions] * self._hosts.count, each)
+        return [
+            functools.reduce(Candidates.join, itertools.starmap(Candidates, found)).leading(q.count)
+            for q, found in zip(questions, zip(*itertools.chain(*shares), strict=True), strict=True)
+        ]
 
+    def columns(self, nodes: Sequence[int], each: Map) -> list[Any]:
+        """For each node, what `part.column` gives."""
+        wanted = [[n for n in nodes if n >> _NODE_BITS in own] for own in self._owners[1:]]
+        wanted.insert(0, sorted(set(nodes).difference(*wanted)))
+        shares = self._everywhere("columns", wanted, each)
+        found = dict(zip(itertools.chain(*wanted), itertools.chain(*shares), strict=True))
+        return [found[node] for node in nodes]
 
-def row_hashes(rows: int) -> np.ndarray:
-    """[2, rows] random int32. Their wrapping sums over a column are the halves of its hash."""
-    return np.random.default_rng(0).integers(-(2**31), 2**31, (2, row_capacity(rows)), np.int32)
+    def serve(self) -> None:
+        """Does this host's share of each request, until the leader calls `dismiss`."""
+        with in_threads() as each:
+            while request := self._hosts.receive(0):
+                self._hosts.send(0, self._here(request[0], request[1], each))
 
+    def dismiss(self) -> None:
+        self._hosts.announce(None)
 
-def join_hash(high: np.ndarray, low: np.ndarray) -> np.ndarray:
-    return np.stack([low, high], axis=-1).view(np.uint64)[..., 0]
+    def _everywhere(self, verb: str, arguments: Sequence[Any], each: Map) -> list[Any]:
+        hosts = self._hosts
+        for follower in hosts.followers:
+            hosts.send(follower, [verb, arguments[follower]])
+        return [self._here(verb, arguments[0], each), *map(hosts.receive, hosts.followers)]
 
+    def _here(self, verb: str, argument: Any, each: Map) -> list[Any]:
+        if verb == "columns":
+            by_part = itertools.groupby(argument, lambda node: node >> _NODE_BITS)
+            turns = [
+                nodes[first : first + _COLUMNS_A_TURN]
+                for nodes in (list(group) for _, group in by_part)
+                for first in range(0, len(nodes), _COLUMNS_A_TURN)
+            ]
+            return list(itertools.chain(*each(self._columns, turns)))
+        questions = list(itertools.starmap(Question, argument))
+        if self.whole is not None:  # With one part, the threads share out the questions.
+            return [
+                list(each(functools.partial(part.strongest, self.whole, self.placed), questions))
+            ]
+        lanes = range(runtime.threads())
+        return list(each(functools.partial(self._lane, questions), lanes))
 
-def build(text: SearchText, features: Features, limits: Limits) -> Index:
-    """Indexes every substring of the text within the limits."""
-    lengths = text.corpus.lengths
-    capacity = row_capacity(len(lengths))
-    with on_host():
-        events, nodes, support = _tree(text, limits, capacity, counts=features.counts)
-        hashes = join_hash(*(_sums(events, nodes, half) for half in row_hashes(len(lengths))))
-    masses = nodes.ends - nodes.begins if features.counts else support
-    scales = features.column_scales(support, len(lengths)).astype(np.float32, copy=False)
-    kept = _shortest_of_each_column(hashes, nodes, support >= limits.min_support)
-    sums = np.multiply(masses, scales, dtype=np.float32)
-    # Sorting by the sum's exponent alone is a radix sort, and leaves the scan's reads in order.
-    kept = kept[np.argsort(-np.frexp(sums[kept])[1].astype(np.int8), kind="stable")]
-    size = bucket(len(kept))
-    # One array at a time, so that each original is freed before the next copy is made.
-    del support
-    sums = pad(np.maximum.accumulate(sums[kept[::-1]])[::-1], size)
-    scales = pad(scales[kept], size)
-    masses = masses[kept]
-    hashes = hashes[kept]
-    for name in nodes._fields:
-        nodes = nodes._replace(**{name: getattr(nodes, name)[kept]})
-    row_limits = pad((1 + features.both_strands) * lengths, capacity, np.float32)
-    table = scan.Table(
-        events,
-        pad(nodes.begins, size),
-        pad(nodes.ends, size),
-        scales,
-        sums,
-        pad(features.row_scales(lengths), capacity),
-        row_limits if features.counts else None,
-    )
-    return Index(table, nodes.starts, nodes.lengths, masses, hashes)
+    def _lane(self, questions: Sequence[Question], lane: int) -> list[Candidates]:
+        """Reads one thread's parts in turn. What it has found so far raises each threshold."""
+        best = [Candidates.none()] * len(questions)
+        for turn in range(lane, len(self._numbers), runtime.threads()):
+            number = self._numbers[turn]
+            own = self._load(number)
+            placed = jax.device_put(own[:3], self._devices[turn % len(self._devices)])
+            for at, question in enumerate(questions):
+                above = max(question.above, best[at].cutoff(question.count))
+                found = part.strongest(own, placed, question._replace(above=above))
+                if len(found.nodes):
+                    found = found._replace(nodes=found.nodes + (number << _NODE_BITS))
+                    best[at] = best[at].join(found).leading(question.count)
+        return best
 
-
-def column(table: scan.Table, node: int, rows: int) -> tuple[np.ndarray, np.ndarray]:
-    """The rows that hold a node, and how often it counts each."""
-    events = table.events[table.begins[node] : table.ends[node]]
-    if len(events) > rows // 4:
-        tallies = np.bincount(events, minlength=2 * rows)
-        counts = tallies[::2] - tallies[1::2]
-        held = np.flatnonzero(counts > 0)
-        return held, counts[held]
-    # Sorted, each row's additions come right before its removals.
-    events = np.sort(events)
-    owners = events >> 1
-    firsts = np.concatenate([[0], (owners[1:] != owners[:-1]).nonzero()[0] + 1])
-    return owners[firsts], np.add.reduceat(1 - 2 * (events & 1), firsts)
-
-
-def _tree(
-    text: SearchText, limits: Limits, capacity: int, *, counts: bool
-) -> tuple[np.ndarray, _Nodes, np.ndarray]:
-    """The events, the nodes as ranges of them, and each node's support."""
-    starts, rooms, rows, depths = suffixes.sort(text, limits.max_length)
-    count = len(starts)
-    left, right = suffixes.intervals(depths, count)
-    nodes = _nodes(starts, rooms, depths, np.asarray(left), np.asarray(right), limits)
-    del starts, rooms, depths, left  # The next step is the peak of memory.
-    events, places = suffixes.presence_events(rows, right, count, row_capacity=capacity)
-    del right
-    events, places = np.asarray(events), np.asarray(places)
-    counted = (pad(2 * rows, len(rows)), nodes) if counts else None
-    nodes = nodes._replace(begins=places[nodes.begins], ends=places[nodes.ends - 1] + 1)
-    del places, rows
-    support = _sums(events, nodes, np.ones(capacity, np.int32))
-    return *(counted or (events, nodes)), support
-
-
-def _nodes(
-    starts: np.ndarray,
-    rooms: np.ndarray,
-    depths: np.ndarray,
-    left: np.ndarray,
-    right: np.ndarray,
-    limits: Limits,
-) -> _Nodes:
-    """The intervals of suffixes that share a substring; single suffixes too, if one will do."""
-    count, min_length = len(starts), limits.min_length
-    own = depths[:count]
-    # An interval has a boundary between each two children. The last one stands for it.
-    lasts = np.flatnonzero((own >= min_length) & (depths[right[:count]] < own))
-    begins, ends = left[lasts], right[lasts]
-    if limits.min_support == 1:
-        unshared = np.maximum(np.maximum(own, depths[1 : count + 1]) + 1, min_length)
-        leaves = np.flatnonzero(rooms >= unshared).astype(np.int32)
-        begins, ends = np.append(begins, leaves), np.append(ends, leaves + 1)
-    lengths = np.maximum(np.maximum(depths[begins], depths[ends]) + 1, min_length)
-    return _Nodes(begins, ends, starts[begins], lengths)
-
-
-def _sums(events: np.ndarray, nodes: _Nodes, values: np.ndarray) -> np.ndarray:
-    size = bucket(len(nodes.begins))
-    sums = scan.node_sums(
-        events, pad(nodes.begins, size), pad(nodes.ends, size), values, nodes=size
-    )
-    return np.asarray(sums)[: len(nodes.begins)]
-
-
-def _shortest_of_each_column(hashes: np.ndarray, nodes: _Nodes, allowed: np.ndarray) -> np.ndarray:
-    """Of the allowed nodes with one hash, the shortest, and of those the first in sorted order."""
-    twins = _possible_twins(hashes, allowed)
-    twins = twins[np.argsort(hashes[twins], kind="stable")]
-    firsts = np.flatnonzero(np.diff(hashes[twins], prepend=~hashes[twins[:1]]))
-    ranks = nodes.lengths[twins].astype(np.int64) << 32 | nodes.begins[twins]
-    best = np.repeat(np.minimum.reduceat(ranks, firsts), np.diff(firsts, append=len(twins)))
-    kept = allowed.copy()
-    kept[twins[ranks != best]] = False
-    return np.flatnonzero(kept)
-
-
-def _possible_twins(hashes: np.ndarray, allowed: np.ndarray) -> np.ndarray:
-    """The nodes that share half a hash. Sorting it with their number is far faster than argsort."""
-    packed = hashes >> np.uint64(32) << np.uint64(32)
-    packed |= np.arange(len(hashes), dtype=np.uint32)
-    packed = packed[allowed]
-    packed.sort()
-    numbers, halves = packed.view(np.int32).reshape(-1, 2).T
-    shared = np.zeros(len(packed) + 1, bool)
-    shared[1:-1] = halves[1:] == halves[:-1]
-    return numbers[shared[1:] | shared[:-1]]
+    def _columns(self, nodes: Sequence[int]) -> list[Any]:
+        own = self._load(nodes[0] >> _NODE_BITS)
+        return [part.column(own, node % (1 << _NODE_BITS), self._rules) for node in nodes]

@@ -7,14 +7,19 @@ tests/test_kernels.py checks the compiled code for both.
 """
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import jax
 import numpy as np
 from jax import lax
 from jax.typing import ArrayLike
 
+from jaxmotif import runtime
+
 _UNROLL = 8
+
+Map = Callable[..., Iterator]  # `map`, or that of a pool
 
 
 def get(array: jax.Array, index: ArrayLike) -> jax.Array:
@@ -46,6 +51,18 @@ def unrolled(
 def on_host() -> contextlib.AbstractContextManager:
     """Runs kernels on the CPU: an accelerator would launch every step of a scalar loop."""
     return jax.default_device(jax.local_devices(backend="cpu")[0])
+
+
+@contextlib.contextmanager
+def in_threads() -> Iterator[Map]:
+    """A `map` on several cores. The kernels are written for 32 bits, a setting of each thread."""
+    pool = ThreadPoolExecutor(
+        runtime.threads(), initializer=lambda: jax.enable_x64(False).__enter__()
+    )
+    try:
+        yield pool.map
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def bucket(size: int) -> int:

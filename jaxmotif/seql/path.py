@@ -1,19 +1,20 @@
 """Choosing the penalty: a warm-started path from the empty model, judged on held-out rows."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import Executor
 from typing import NamedTuple
 
 import numpy as np
 
 from jaxmotif.losses import Loss
 from jaxmotif.seql import solution, working_set
+from jaxmotif.seql.loops import Map
 from jaxmotif.seql.objective import Problem, derivatives
 from jaxmotif.seql.solution import Solution
-from jaxmotif.seql.space import Space
+from jaxmotif.seql.space import Asking, Query, Space
 
 _MAX_STOPS = 24
-_FEW_PATTERNS = 200
+_FEW_PATTERNS, _VERY_FEW_PATTERNS = 200, 20
+_WORSE = 1.1  # times the best loss
 _NO_SIGNAL, _WEAK_SIGNAL = 0.02, 0.25  # shares of the loss explained
 _WORTH_MORE_PATTERNS = 0.1  # of the loss explained
 _WORTHWHILE = 0.01  # of the loss explained so far, or of what is left if that is less
@@ -58,34 +59,35 @@ def search(
     *,
     l1_ratio: float,
     vary_ratio: bool,
-    pool: Executor,
+    each: Map,
     on_stop: Callable[[Stop], None],
-) -> tuple[Stop, list[Solution]]:
-    """Halves the penalty while that pays. Returns the best stop and each task's solution there.
+) -> tuple[Stop, list[Solution], list[Stop]]:
+    """Halves the penalty while that pays. Returns the best stop, its solutions, and all stops.
 
     A weak signal tends to be spread over many patterns. With `vary_ratio`, the path then goes on
     from its best stop by quartering the L1 part alone.
     """
 
-    def begin(task: Task) -> tuple[Solution, float]:
+    def begin(task: Task) -> Asking[tuple[Solution, float]]:
         empty = solution.constant(task.problem(1, l1_ratio), loss)
         residuals, _ = derivatives(task.problem(1, l1_ratio), loss, empty.point.scores)
-        return empty, space.strongest(residuals, above=0, count=1).bounds.max(initial=1e-12)
+        return empty, max((yield Query(residuals, 0, 1)).largest, 1e-12)
 
     def visit(penalty: float, ratio: float, solutions: list[Solution]) -> _Visit:
         if stops:
             problems = [task.problem(penalty, ratio) for task in all_tasks]
-            solutions = list(pool.map(approach, problems, solutions))
+            solutions = approach(problems, solutions)
         patterns = float(np.mean([np.count_nonzero(s.point.weights) for s in solutions]))
         stops.append(Stop(penalty, ratio, _held_out_loss(all_tasks, solutions, loss), patterns))
         on_stop(stops[-1])
         return _Visit(stops[-1], solutions)
 
-    def approach(problem: Problem, start: Solution) -> Solution:
-        return working_set.approach(space, problem, loss, start)
+    def approach(problems: list[Problem], starts: list[Solution]) -> list[Solution]:
+        pairs = zip(problems, starts, strict=True)
+        return space.run([working_set.approach(space, p, loss, start) for p, start in pairs], each)
 
     stops: list[Stop] = []
-    empties, gradients = zip(*pool.map(begin, all_tasks), strict=True)
+    empties, gradients = zip(*space.run(map(begin, all_tasks), each), strict=True)
     best = last = visit(float(max(gradients)) / l1_ratio, l1_ratio, list(empties))
     while len(stops) < _MAX_STOPS and not _has_levelled(stops):
         last = visit(last.stop.penalty / 2, l1_ratio, last.solutions)
@@ -95,13 +97,13 @@ def search(
         l1, l2 = best.stop.penalty * np.array([best.stop.l1_ratio / 4, 1 - best.stop.l1_ratio])
         # So many patterns may enter that one round would not find them all.
         problems = [task.problem(l1 + l2, l1 / (l1 + l2)) for task in all_tasks]
-        halfway = list(pool.map(approach, problems, best.solutions))
+        halfway = approach(problems, best.solutions)
         last = visit(float(l1 + l2), float(l1 / (l1 + l2)), halfway)
         gain = (best.stop.held_out_loss - last.stop.held_out_loss) / stops[0].held_out_loss
         if gain < _WORTH_MORE_PATTERNS * explained:
             break
         best = last
-    return best
+    return *best, stops
 
 
 def _held_out_loss(all_tasks: Sequence[Task], solutions: Sequence[Solution], loss: Loss) -> float:
@@ -123,6 +125,7 @@ def _has_levelled(stops: Sequence[Stop]) -> bool:
     before, last = -np.diff(losses[-3:])
     explained = max(losses[0] - losses[-1], 0)
     little = _WORTHWHILE * np.clip(losses[-1], explained / 5, explained)
-    if last > 0 and stops[-1].patterns < _FEW_PATTERNS and losses[-1] > _WORTHWHILE * explained:
+    few = _FEW_PATTERNS if last > 0 else _VERY_FEW_PATTERNS
+    if stops[-1].patterns < few and _WORTHWHILE * explained < losses[-1] < _WORSE * losses.min():
         return False  # A plateau after a few strong patterns; going on costs little.
     return bool(last <= little or (last <= 4 * little and 2 * last - before <= little))

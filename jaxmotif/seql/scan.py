@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 
 from jaxmotif.losses import Array
@@ -27,28 +28,32 @@ class Table(NamedTuple):
     row_limits: Array | None  # [rows] the most often that a node counts the row; None for once
 
 
-def quantize(table: Table, values: Array) -> tuple[Array, Array]:
-    """Values [rows] as int32 multiples of a unit, so small that no node's sum overflows.
+def quantize(values: Array, limits: Array | None, kind: type = np.int32) -> tuple[Array, Array]:
+    """Values [rows] as whole multiples of a unit, so small that no node's sum overflows.
 
     Prefix sums of integers may wrap, yet their differences are exact and the same on any device.
     A node's sum errs by at most half a unit for each row that it counts.
     """
     xp = values.__array_namespace__()
-    loads = abs(values) if table.row_limits is None else abs(values) * table.row_limits
-    unit = xp.maximum(loads.sum() / 2**30, 1e-30)
-    return xp.round(values / unit).astype(xp.int32), unit
+    loads = abs(values) if limits is None else abs(values) * limits
+    unit = xp.maximum(loads.sum() / 2 ** (np.iinfo(kind).bits - 2), 1e-30)
+    return xp.round(values / unit).astype(kind), unit
 
 
-def prefix_sums(events: jax.Array, values: jax.Array) -> jax.Array:
-    """[events] the sum of the int32 values [rows] over all earlier events."""
+def prefix_sums(
+    events: jax.Array, values: jax.Array, repeats: jax.Array | None = None
+) -> jax.Array:
+    """[events] the sum of the integer values [rows] over all earlier events."""
     signed = jnp.stack([values, -values], axis=1).ravel()
 
     def sequential() -> jax.Array:  # On a CPU, several times faster than cumsum's tree.
-        zero = jnp.zeros((), values.dtype)
-        return lax.scan(lambda total, e: (total + get(signed, e), total), zero, events, unroll=4)[1]
+        def add(total: jax.Array, step: tuple[jax.Array, Array]) -> tuple[jax.Array, jax.Array]:
+            return total + get(signed, step[0]) * (1 if repeats is None else step[1]), total
+
+        return lax.scan(add, jnp.zeros((), values.dtype), (events, repeats), unroll=4)[1]
 
     def parallel() -> jax.Array:
-        terms = _take(signed, events)
+        terms = _take(signed, events) * (1 if repeats is None else repeats)
         return jnp.cumsum(terms) - terms
 
     return lax.platform_dependent(cpu=sequential, default=parallel)
@@ -60,10 +65,16 @@ def range_sums(prefix: jax.Array, begins: jax.Array, ends: jax.Array) -> jax.Arr
 
 @functools.partial(jax.jit, static_argnames="nodes")
 def node_sums(
-    events: jax.Array, begins: jax.Array, ends: jax.Array, values: jax.Array, *, nodes: int
+    events: jax.Array,
+    begins: jax.Array,
+    ends: jax.Array,
+    values: jax.Array,
+    repeats: jax.Array | None = None,
+    *,
+    nodes: int,
 ) -> jax.Array:
-    """[nodes] the sums of int32 values [rows] over the first nodes' events."""
-    return range_sums(prefix_sums(events, values), begins[:nodes], ends[:nodes])
+    """[nodes] the sums of integer values [rows] over the first nodes' events."""
+    return range_sums(prefix_sums(events, values, repeats), begins[:nodes], ends[:nodes])
 
 
 def scan(table: Table, residuals: jax.Array) -> Callable[[jax.Array, jax.Array], jax.Array]:
@@ -73,7 +84,7 @@ def scan(table: Table, residuals: jax.Array) -> Callable[[jax.Array, jax.Array],
     """
     values, passes = residuals * table.row_scales, []
     for _ in range(1 if table.row_limits is None else 2):
-        whole, unit = quantize(table, values)
+        whole, unit = quantize(values, table.row_limits)
         passes.append((prefix_sums(table.events, whole), unit))
         values -= whole * unit
     return lambda begins, ends: jnp.asarray(

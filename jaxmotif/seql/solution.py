@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxmotif.losses import Loss
-from jaxmotif.seql.candidates import Candidates
+from jaxmotif.seql.columns import Column, as_matrix
 from jaxmotif.seql.descent import Point, minimize
 from jaxmotif.seql.objective import Problem, derivatives, violations
-from jaxmotif.seql.space import Column, Space, as_matrix
+from jaxmotif.seql.space import Asking, Found, Query, Space
 
 
 class Solution(NamedTuple):
@@ -25,13 +25,13 @@ class Solution(NamedTuple):
 
 def check(
     space: Space, problem: Problem, loss: Loss, current: Solution, *, count: int
-) -> tuple[Solution, Candidates]:
+) -> Asking[tuple[Solution, Found]]:
     """The solution with its violation measured, and the worst `count` patterns that it lacks."""
     residuals, _ = derivatives(problem, loss, current.point.scores)
-    found = space.strongest(residuals, above=problem.l1, count=count, known=current.columns)
+    found = yield Query(residuals, problem.l1, count, current.columns)
     gradients = as_matrix(current.columns, space.rows).T @ residuals
     inside = violations(gradients, current.point.weights, problem.l1, problem.l2).max(initial=0)
-    outside = found.bounds.max(initial=0) - problem.l1
+    outside = found.largest - problem.l1
     return current._replace(violation=float(max(inside, outside, abs(residuals.sum())))), found
 
 

@@ -1,149 +1,130 @@
 """All the patterns that a model may use, behind one question: which have the largest gradient?"""
 
-import bisect
-import operator
-from collections.abc import Sequence
-from typing import NamedTuple
+import functools
+import weakref
+from collections.abc import Generator, Iterable, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import numpy as np
-import scipy.sparse
 
 from jaxmotif.data.alphabets import Corpus
 from jaxmotif.features import Features
-from jaxmotif.patterns import Pattern
-from jaxmotif.seql import index, scan, wildcards
+from jaxmotif.patterns import Pattern, count_matches
+from jaxmotif.seql import part, scan, wildcards
+from jaxmotif.seql.building import Plan
 from jaxmotif.seql.candidates import UNINDEXED, Candidates, Limits
-from jaxmotif.seql.loops import coarse_bucket, pad
-from jaxmotif.seql.text import lay_out
+from jaxmotif.seql.columns import Column
+from jaxmotif.seql.index import Index
+from jaxmotif.seql.loops import Map, pad
+from jaxmotif.seql.text import SearchText
+
+_NARROW_ROWS = 1 << 17  # With more, or with counts, int32 would round the residuals too coarsely.
 
 
-class Column(NamedTuple):
-    """A feature: where its pattern occurs in the text, and its values in the rows that hold it."""
+class Query(NamedTuple):
+    """Asks for the `count` strongest columns, not yet known, whose |gradient| may pass `above`."""
 
-    hash: int
-    node: int
-    place: tuple[int, int, int]  # start, length, wildcard bits
-    rows: np.ndarray
-    values: np.ndarray
-    scale: float  # the part of the values that a model keeps in the weight
+    residuals: np.ndarray
+    above: float
+    count: int  # type: ignore[assignment]
+    known: Sequence[Column] = ()
 
 
-def as_matrix(columns: Sequence[Column], rows: int) -> scipy.sparse.csc_array:
-    ends = np.cumsum([0, *(len(column.rows) for column in columns)])
-    return scipy.sparse.csc_array(
-        (
-            np.concatenate([np.zeros(0), *(column.values for column in columns)]),
-            np.concatenate([np.zeros(0, np.int32), *(column.rows for column in columns)]),
-            ends.astype(np.int32),
-        ),
-        shape=(rows, len(columns)),
-    )
+class Found(NamedTuple):
+    columns: list[Column]
+    bounds: np.ndarray  # on their |gradient|, in falling order
+
+    @property
+    def largest(self) -> float:
+        return float(self.bounds.max(initial=0))
+
+
+Result = TypeVar("Result")
+# A solver, written for one task. It yields its queries, so that many can share each pass.
+Asking = Generator[Query, Found, Result]
 
 
 class Space:
-    """The patterns of one training set. Folds and classes share it, from any thread."""
+    """The patterns of one training set, which its folds and classes share."""
 
     def __init__(
-        self, corpus: Corpus, features: Features, limits: Limits, *, positions: bool = False
+        self,
+        corpus: Corpus,
+        features: Features,
+        limits: Limits,
+        *,
+        positions: bool = False,
+        plan: Plan = Plan(),  # noqa: B008
     ):
         self.rows = len(corpus.lengths)
+        self.row_fields = part.row_fields(features, corpus.lengths)
         self._features = features
-        self._text = lay_out(corpus, both_strands=features.both_strands, positions=positions)
-        self.index = index.build(self._text, features, limits)
-        self.table: scan.Table = jax.device_put(self.index.table)
-        self._tree = wildcards.Tree(self._text, features, limits) if limits.widest_gap else None
-        self._slack = np.multiply(self.index.masses, 0.5, dtype=np.float32)
-        self._columns: dict[int, Column] = {}
+        self._text = SearchText(corpus, features.both_strands, positions)
+        self.index = Index(self._text, part.Rules.of(features, limits, self.rows), plan)
+        is_searched = limits.widest_gap and plan.hosts.leads
+        self._tree = wildcards.Tree(self._text, features, limits) if is_searched else None
+        self._columns: weakref.WeakValueDictionary[int, Column] = weakref.WeakValueDictionary()
 
-    @property
-    def is_indexed(self) -> bool:
-        """Whether `table` holds every pattern, so that a jitted step can scan them all."""
-        return self._tree is None
+    @functools.cached_property
+    def table(self) -> scan.Table | None:
+        """Every pattern, for a jitted step to scan; None if no one table holds them all."""
+        if self.index.whole is None or self._tree is not None:
+            return None
+        rest = jax.device_put((*self.index.whole[3:5], *self.row_fields))
+        return scan.Table(*self.index.placed, *rest)
 
-    def strongest(
-        self, residuals: np.ndarray, *, above: float, count: int, known: Sequence[Column] = ()
-    ) -> Candidates:
-        """The `count` strongest columns, not yet known, whose |gradient| may pass a threshold."""
-        hashes = np.sort(np.array([column.hash for column in known], np.uint64))
-        found = self._scan(residuals, above, count + len(known)).without(hashes).best(count)
-        if self._tree is None:
-            return found
-        above = max(above, found.cutoff(count))
-        searched = self._tree.strongest(residuals, above=above, count=count, known=hashes)
-        return self._one_name_each(found.join(searched)).best(count)
+    def run(self, solvers: Iterable[Asking[Result]], each: Map = map) -> list[Result]:
+        """Runs solvers side by side, and answers all their queries of a round in one pass."""
+        running, results = dict(enumerate(solvers)), {}
 
-    def columns(self, found: Candidates) -> list[Column]:
-        new = found.take(
-            np.array([key not in self._columns for key in found.hashes.tolist()], bool)
-        )
-        indexed, matched = new.take(new.nodes != UNINDEXED), new.take(new.nodes == UNINDEXED)
-        table = self.index.table
-        for key, node, *place in _records(indexed):
-            rows, counts = index.column(table, node, self.rows)
-            self._keep(key, node, place, rows, counts * table.row_scales.take(rows))
-        if records := _records(matched):
-            patterns = [self._text.pattern(*place) for _, _, *place in records]
-            matrix = self._features.matrix(patterns, self._text.corpus).tocsc()
-            parts = (
-                np.split(array, matrix.indptr[1:-1]) for array in (matrix.indices, matrix.data)
-            )
-            for (key, node, *place), rows, values in zip(records, *parts, strict=True):
-                self._keep(key, node, place, rows, values)
-        return [self._columns[key] for key in found.hashes.tolist()]
+        def advance(number: int, found: Any) -> Query | None:
+            try:
+                return running[number].send(found)
+            except StopIteration as stop:
+                results[number] = stop.value
+                return None
+
+        answers: dict[int, Found | None] = dict.fromkeys(running)
+        while answers:
+            asked = zip(answers, each(advance, answers, answers.values()), strict=True)
+            queries = {number: query for number, query in asked if query is not None}
+            found = self.answer(list(queries.values()), each) if queries else []
+            answers = dict(zip(queries, found, strict=True))
+        return [results[number] for number in running]
+
+    def answer(self, queries: Sequence[Query], each: Map = map) -> list[Found]:
+        questions = [self._question(query) for query in queries]
+        indexed = self.index.strongest(questions, each)
+        chosen = list(each(self._complete, queries, questions, indexed))
+        columns = self._columns_of(functools.reduce(Candidates.join, chosen), each)
+        return [Found([columns[key] for key in c.hashes.tolist()], c.bounds) for c in chosen]
 
     def node_columns(self, nodes: np.ndarray) -> list[Column]:
-        return self.columns(self._candidates(nodes, np.zeros(len(nodes))))
-
-    def table_of(self, columns: Sequence[Column]) -> scan.Table:
-        """A table whose nodes are these columns, in this order."""
-        whole, matrix = self.index.table, as_matrix(columns, self.rows)
-        scales = np.array([column.scale for column in columns])
-        units = whole.row_scales[matrix.indices] * np.repeat(scales, np.diff(matrix.indptr))
-        counts = np.rint(matrix.data / units).astype(int)
-        edges = np.append(0, np.cumsum(counts))[matrix.indptr]
-        events = pad(np.repeat(2 * matrix.indices, counts), coarse_bucket(edges[-1] + 1, 4096))
-        size = coarse_bucket(len(columns), 1024)
-        begins, ends = (pad(edge, size, np.int32) for edge in (edges[:-1], edges[1:]))
-        reaches = pad(np.full(len(columns), np.inf), size, np.float32)
-        scales = pad(scales, size, np.float32)
-        return self.table._replace(
-            events=events, begins=begins, ends=ends, scales=scales, reaches=reaches
-        )
+        """Those of `table`."""
+        assert self.index.whole is not None
+        found = part.candidates(self.index.whole, nodes, np.zeros(len(nodes)))
+        columns = self._columns_of(found, map)
+        return [columns[key] for key in found.hashes.tolist()]
 
     def pattern(self, column: Column) -> Pattern:
         return self._text.pattern(*column.place)
 
-    def _keep(
-        self, key: int, node: int, place: list[int], rows: np.ndarray, values: np.ndarray
-    ) -> None:
-        scale = float(self._features.column_scales(np.array(len(rows)), self.rows))
-        where = place[0], place[1], place[2]
-        self._columns[key] = Column(key, node, where, rows.astype(np.int32), values * scale, scale)
+    def _question(self, query: Query) -> part.Question:
+        scales, limits = self.row_fields
+        kind = np.int32 if limits is None and self.rows <= _NARROW_ROWS else np.int64
+        values, unit = scan.quantize(pad(query.residuals, len(scales)) * scales, limits, kind)
+        known = np.sort(np.array([column.hash for column in query.known], np.uint64))
+        largest = float(abs(values).max())
+        return part.Question(pad(values, len(values)), unit, largest, *query[1:3], known)
 
-    def _scan(self, residuals: np.ndarray, above: float, count: int) -> Candidates:
-        table = self.index.table
-        values, unit = scan.quantize(
-            table, pad(residuals, len(table.row_scales)) * table.row_scales
-        )
-        # Nodes come in falling order of reach, and most are too rare to get to the threshold.
-        needed = above / ((np.abs(values).max() + 0.5) * unit) * (1 - 1e-6)
-        live = bisect.bisect_left(table.reaches, -needed, key=operator.neg)
-        size = min(coarse_bucket(live, 1 << 18), len(table.begins))
-        sums = np.asarray(scan.node_sums(*self.table[:3], values, nodes=size))[:live]
-        # A float32 pass over all nodes, with room for its own error, then an exact one over few.
-        rough = np.abs(sums, dtype=np.float32)
-        rough += self._slack[:live]
-        rough *= table.scales[:live]
-        nodes = np.flatnonzero(rough > np.float32(above / unit * (1 - 1e-6)))
-        if len(nodes) > count:
-            nodes = nodes[rough[nodes] >= np.partition(rough[nodes], -count)[-count] * (1 - 1e-6)]
-        bounds = (np.abs(sums[nodes]) + 0.5 * self.index.masses[nodes]) * table.scales[nodes]
-        return self._candidates(nodes, bounds * unit * (1 + 1e-7))
-
-    def _candidates(self, nodes: np.ndarray, bounds: np.ndarray) -> Candidates:
-        hashes, starts, lengths = (a[nodes] for a in (self.index.hashes, *self.index[1:3]))
-        return Candidates(bounds, hashes, nodes, starts, lengths, np.zeros(len(nodes), np.int64))
+    def _complete(self, query: Query, question: part.Question, found: Candidates) -> Candidates:
+        """Adds the patterns with wildcards, and leaves one name for each column."""
+        if self._tree is not None:
+            above = max(query.above, found.cutoff(query.count))
+            settings: dict[str, Any] = {"count": query.count, "known": question.known}
+            found = found.join(self._tree.strongest(query.residuals, above=above, **settings))
+        return self._one_name_each(found).best(query.count)
 
     def _one_name_each(self, found: Candidates) -> Candidates:
         """Shortest, then plain before wildcard or positional, then alphabetically."""
@@ -158,6 +139,36 @@ class Space:
             rivals.append((position or 0, [token or "" for token in tokens], key, at))
         kept[list({key: at for *_, key, at in sorted(rivals, reverse=True)}.values())] = True
         return found.take(kept)
+
+    def _columns_of(self, found: Candidates, each: Map) -> dict[int, Column]:
+        """By hash. A column is fetched only if no task holds it."""
+        records = {record[0]: record for record in _records(found)}
+        columns = {key: column for key in records if (column := self._columns.get(key))}
+        new = [record for key, record in records.items() if key not in columns]
+        indexed = [record for record in new if record[1] != UNINDEXED]
+        matched = [record for record in new if record[1] == UNINDEXED]
+        fetched = self.index.columns([record[1] for record in indexed], each)
+        pairs = zip(indexed + matched, fetched + self._match(matched), strict=True)
+        for (key, node, start, length, gaps), (rows, counts) in pairs:
+            scale = float(self._features.column_scales(np.array(len(rows)), self.rows))
+            values = np.broadcast_to(scale, len(rows)) if counts is None else scale * counts
+            if self._features.rescale == "length":
+                values = values * self.row_fields[0].take(rows)
+            column = Column(key, node, (start, length, gaps), rows, values, scale)
+            columns[key] = self._columns[key] = column
+        return columns
+
+    def _match(self, records: Sequence[tuple[int, ...]]) -> list[tuple[np.ndarray, Any]]:
+        if not records:
+            return []
+        patterns = [self._text.pattern(*place) for _, _, *place in records]
+        strands = self._features.both_strands
+        matrix = count_matches(patterns, self._text.corpus, both_strands=strands).tocsc()
+        rows, counts = (np.split(a, matrix.indptr[1:-1]) for a in (matrix.indices, matrix.data))
+        return [
+            (own.astype(np.int32), count.copy() if self._features.counts else None)
+            for own, count in zip(rows, counts, strict=True)
+        ]
 
 
 def _records(found: Candidates) -> list[tuple[int, ...]]:

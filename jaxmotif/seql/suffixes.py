@@ -14,7 +14,7 @@ import pydivsufsort
 from jax import lax
 
 from jaxmotif.seql.loops import bucket, get, pad, put
-from jaxmotif.seql.text import SearchText
+from jaxmotif.seql.text import Runs
 
 _Carry = Any  # a tuple of arrays
 
@@ -25,20 +25,24 @@ class Suffixes(NamedTuple):
     rows: np.ndarray  # [padded]
     depths: np.ndarray  # [padded]; 0 at the first boundary and from the last on
 
+    @classmethod
+    def padded(cls, *fields: np.ndarray) -> "Suffixes":
+        starts, rooms, rows, depths = fields
+        size = bucket(len(starts) + 1)
+        return cls(starts, rooms, pad(rows, size), pad(depths, size))
 
-def sort(text: SearchText, max_length: int | None) -> Suffixes:
-    """Sorts the suffixes that start with a known symbol."""
+
+def sort(text: Runs, max_length: int | None) -> Suffixes:
+    """Sorts all suffixes that start with a known symbol."""
     starts = pydivsufsort.divsufsort(text.tokens)
     skipped = len(text.breaks)
-    count = len(starts) - skipped
     common = pydivsufsort.kasai(text.tokens, starts)[skipped - 1 : -1]
     starts = starts[skipped:]
-    runs = text.runs()[starts]
+    runs = text.of_tokens()[starts]
     rooms = text.breaks[runs] - starts
     if max_length is not None:
-        np.minimum(rooms, min(max_length, count), out=rooms)
-    size = bucket(count + 1)
-    return Suffixes(starts, rooms, pad(text.rows[runs], size), pad(np.minimum(common, rooms), size))
+        np.minimum(rooms, min(max_length, len(starts)), out=rooms)
+    return Suffixes.padded(starts, rooms, text.rows[runs], np.minimum(common, rooms))
 
 
 @jax.jit

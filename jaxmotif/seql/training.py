@@ -1,19 +1,15 @@
 """From a space of patterns and targets to solutions: choose the penalty, then fit all rows."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-import jax
 import numpy as np
 
-from jaxmotif import runtime
 from jaxmotif.losses import Loss
 from jaxmotif.seql import greedy, path, solution, working_set
+from jaxmotif.seql.loops import in_threads
 from jaxmotif.seql.solution import Solution
-from jaxmotif.seql.space import Space
-
-_MAX_THREADS = 8  # Each holds a scan's prefix sums.
+from jaxmotif.seql.space import Asking, Space
 
 
 class Result(NamedTuple):
@@ -22,11 +18,6 @@ class Result(NamedTuple):
     l1_ratio: float
     path: list[path.Stop]
     folds: list[list[Solution]]  # the same, without each mask's rows
-
-
-def _use_32_bits() -> None:
-    """The setting is per thread, and lasts until the pool's threads end."""
-    jax.enable_x64(False).__enter__()
 
 
 def train(
@@ -50,41 +41,37 @@ def train(
     stops: list[path.Stop] = []
 
     def on_stop(stop: path.Stop) -> None:
-        stops.append(stop)
         progress(
             f"C = {stop.penalty:<9.4g} {stop.patterns:>7,.0f} patterns, "
             f"held-out loss {stop.held_out_loss:.4g}"
         )
 
-    def solve(task: path.Task, warm: Solution | None = None) -> Solution:
+    def solve(task: path.Task, warm: Solution | None = None) -> Asking[Solution]:
         problem = task.problem(chosen, l1_ratio)
         if solver == "greedy":
             return greedy.solve(space, problem, loss, solution.constant(problem, loss), **limit)
         start = warm or solution.constant(problem, loss)
         return working_set.solve(space, problem, loss, start, **limit)
 
-    pool = ThreadPoolExecutor(min(runtime.cores(), _MAX_THREADS), initializer=_use_32_bits)
-    try:
+    with in_threads() as each:
         judged: list[Solution] = []
         if penalty is None:
-            best, judged = path.search(
+            best, judged, stops = path.search(
                 space,
                 folds,
                 loss,
                 l1_ratio=l1_ratio,
                 vary_ratio=vary_ratio,
-                pool=pool,
+                each=each,
                 on_stop=on_stop,
             )
             l1_ratio = best.l1_ratio
         chosen = penalty or best.penalty
         progress(f"fitting all rows at C = {chosen:.4g}")
         if judged and solver == "working_set" and not limit:
-            solutions = list(pool.map(solve, whole, judged))
+            solutions = space.run(map(solve, whole, judged), each)
         else:  # A solver that may stop short of the optimum is judged by where it stops.
-            solved = list(pool.map(solve, whole + folds))
+            solved = space.run(map(solve, whole + folds), each)
             solutions, judged = solved[: len(whole)], solved[len(whole) :]
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
     by_fold = [judged[at : at + len(targets)] for at in range(0, len(judged), len(targets))]
     return Result(solutions, chosen, l1_ratio, stops, by_fold)

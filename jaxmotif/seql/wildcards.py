@@ -13,7 +13,7 @@ import numpy as np
 from jaxmotif.data.alphabets import BREAK
 from jaxmotif.errors import InputError
 from jaxmotif.features import Features
-from jaxmotif.seql import index
+from jaxmotif.seql import part
 from jaxmotif.seql.bound import Bound
 from jaxmotif.seql.candidates import UNINDEXED, Candidates, Limits
 from jaxmotif.seql.text import SearchText
@@ -47,12 +47,13 @@ class Tree:
 
     def __init__(self, text: SearchText, features: Features, limits: Limits):
         self.text, self.features, self.limits = text, features, limits
-        rows = text.rows[text.runs()]
+        whole = text.whole()
+        rows = whole.rows[whole.of_tokens()]
         # With each row's copies side by side, sorting by place also sorts by row.
         self.origins = np.argsort(rows, kind="stable")
-        self.rows, self.tokens = rows[self.origins], text.tokens[self.origins]
+        self.rows, self.tokens = rows[self.origins], whole.tokens[self.origins]
         self.width = int(self.tokens.max()) + 1
-        self.hashes = index.row_hashes(len(text.corpus.lengths))
+        self.hashes = part.row_hashes(len(text.corpus.lengths))
         self.starts = np.arange(len(rows)) if features.counts else self._distinct_starts()
         # following[gap][place]: the symbol after that many wildcards, which match no BREAK.
         self.following = [self.tokens]
@@ -190,7 +191,7 @@ class _Search:
         )
         starts = tree.origins[nodes.places[firsts] - nodes.lengths]
         names = np.full(len(starts), UNINDEXED), starts, nodes.lengths, nodes.wildcards
-        new = Candidates(gradients[violates], index.join_hash(*halves), *names)
+        new = Candidates(gradients[violates], part.join_hash(*halves), *names)
         self.found = self.found.join(new.without(self._known))
         if len(self.found.bounds) > 2 * self._count:
             self.found = self.found.plainest()

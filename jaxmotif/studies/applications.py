@@ -11,6 +11,7 @@ import numpy as np
 from jaxmotif import fitting, metrics, sweep
 from jaxmotif.data import dataset, files, labels
 from jaxmotif.errors import InputError
+from jaxmotif.hosts import ALONE, Hosts
 from jaxmotif.options import Options
 from jaxmotif.report import figures
 from jaxmotif.studies import intervals
@@ -43,7 +44,11 @@ def arguments(folder: Path, split: str) -> dict[str, Any]:
 
 
 def run_sweep(
-    workdir: files.PathLike | None = None, *, batch_size: int | None = None, **fields: Any
+    workdir: files.PathLike | None = None,
+    *,
+    batch_size: int | None = None,
+    hosts: Hosts = ALONE,
+    **fields: Any,
 ) -> intervals.Runs:
     config = Config.of({"options": {}} | fields)
     folders = {name: Path(config.data) / name for name in config.datasets}
@@ -76,11 +81,19 @@ def run_sweep(
 
     jobs = list(itertools.product(config.datasets, range(config.seeds)))
     recorded = {"study": "applications"} | dataclasses.asdict(config)
-    study = sweep.Study(recorded, COLUMNS, jobs, 1, lambda job: None, fit, None, rows, timed=True)
-    runs = sweep.run(study, workdir, batch_size=batch_size)
-    if workdir is not None:
-        files.write_files(workdir, _summarize(runs, config.datasets))
-    return runs
+    study = sweep.Study(
+        recorded,
+        COLUMNS,
+        jobs,
+        1,
+        lambda job: None,
+        fit,
+        None,
+        rows,
+        lambda runs: _summarize(runs, config.datasets),
+        timed=True,
+    )
+    return sweep.run(study, workdir, batch_size=batch_size, hosts=hosts)
 
 
 def _bootstrap(truth: labels.Labels, scores: np.ndarray, measure: str) -> list[float]:

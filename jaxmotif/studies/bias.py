@@ -16,6 +16,7 @@ from jaxmotif import bias, sweep
 from jaxmotif.data import alphabets, files, synthetic
 from jaxmotif.data import labels as labelling
 from jaxmotif.errors import InputError
+from jaxmotif.hosts import ALONE, Hosts
 from jaxmotif.losses import Array
 from jaxmotif.studies import bias_summaries
 from jaxmotif.studies.settings import SWITCH, Settings, one_of, real, setting, whole
@@ -86,20 +87,22 @@ class Entropies(NamedTuple):
 
 
 def bias_sweep(
-    workdir: files.PathLike | None = None, *, batch_size: int | None = None, **fields: Any
+    workdir: files.PathLike | None = None,
+    *,
+    batch_size: int | None = None,
+    hosts: Hosts = ALONE,
+    **fields: Any,
 ) -> dict[str, np.ndarray]:
     """Runs a grid, by default the paper's Table 1, and returns the columns of runs.csv.
 
     Args:
       workdir: gets runs.csv, the config and the summary. A sweep that was stopped goes on.
       batch_size: runs under one vmap; it changes no draw.
+      hosts: from `jaxmotif.connect`, to share the runs.
       **fields: those of `Config`, such as `seeds=100` or `length=(10, 20)`.
     """
     config = Config.of(fields)
-    runs = sweep.run(study(config), workdir, batch_size=batch_size)
-    if workdir is not None:
-        files.write_files(workdir, bias_summaries.SUMMARIES[config.summary](runs))
-    return runs
+    return sweep.run(study(config), workdir, batch_size=batch_size, hosts=hosts)
 
 
 def state_entropy(
@@ -167,7 +170,17 @@ def study(config: Config) -> sweep.Study[Job]:
     jobs = list(map(Job._make, itertools.product(*axes, range(config.seeds))))
     recorded = {"study": "bias"} | dataclasses.asdict(config)
     shape, inputs = functools.partial(job_shape, config), functools.partial(job_inputs, config)
-    return sweep.Study(recorded, COLUMNS, jobs, len(inner), shape, inputs, run, rows)
+    return sweep.Study(
+        recorded,
+        COLUMNS,
+        jobs,
+        len(inner),
+        shape,
+        inputs,
+        run,
+        rows,
+        bias_summaries.SUMMARIES[config.summary],
+    )
 
 
 def job_shape(config: Config, job: Job) -> Shape:

@@ -10,6 +10,7 @@ import numpy as np
 from jaxmotif import fitting, sweep
 from jaxmotif.bias import training
 from jaxmotif.data import files
+from jaxmotif.hosts import ALONE, Hosts
 from jaxmotif.report import figures
 from jaxmotif.studies import bias as untrained
 from jaxmotif.studies import intervals, trained
@@ -66,7 +67,11 @@ def seql_accuracy(config: Config, data: trained.Data) -> float:
 
 
 def run_sweep(
-    workdir: files.PathLike | None = None, *, batch_size: int | None = None, **fields: Any
+    workdir: files.PathLike | None = None,
+    *,
+    batch_size: int | None = None,
+    hosts: Hosts = ALONE,
+    **fields: Any,
 ) -> intervals.Runs:
     config = Config.of(fields)
     base = {name: getattr(config, name) for name in AXES}
@@ -104,11 +109,19 @@ def run_sweep(
     for size in {job.size for job in jobs}:  # The generator's compilation is no method's cost.
         trained.draw(jobs[0].data, size)
     recorded = {"study": "comparison"} | dataclasses.asdict(config)
-    study = sweep.Study(recorded, COLUMNS, jobs, 1, shape, inputs, run, rows, timed=True)
-    runs = sweep.run(study, workdir, batch_size=batch_size)
-    if workdir is not None:
-        files.write_files(workdir, _summarize(runs, base, config))
-    return runs
+    study = sweep.Study(
+        recorded,
+        COLUMNS,
+        jobs,
+        1,
+        shape,
+        inputs,
+        run,
+        rows,
+        lambda runs: _summarize(runs, base, config),
+        timed=True,
+    )
+    return sweep.run(study, workdir, batch_size=batch_size, hosts=hosts)
 
 
 def _summarize(runs: intervals.Runs, base: dict[str, int], config: Config) -> intervals.Files:

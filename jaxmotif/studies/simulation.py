@@ -16,11 +16,13 @@ from jaxmotif.data.alphabets import Corpus
 from jaxmotif.data.labels import Labels
 from jaxmotif.errors import InputError
 from jaxmotif.features import RESCALINGS, Features
+from jaxmotif.hosts import ALONE, Hosts
 from jaxmotif.losses import LOSSES
-from jaxmotif.seql import bound, greedy, index, scan, text
+from jaxmotif.seql import bound, building, greedy, part, scan
 from jaxmotif.seql.candidates import Limits
 from jaxmotif.seql.loops import bucket, on_host, pad
 from jaxmotif.seql.objective import TOLERANCE, Problem, derivatives
+from jaxmotif.seql.text import SearchText
 from jaxmotif.studies import intervals, simulation_summaries
 from jaxmotif.studies.settings import Settings, around, axis_of, one_of, real, setting, whole
 
@@ -136,15 +138,13 @@ class Shape(NamedTuple):
 def job_inputs(config: Config, job: Job) -> tuple[Any, ...]:
     """The training index, padded to a shape that depends only on the number of symbols."""
     data, size = sample(config, job, "train"), bucket(job.at.size * job.at.length + 1)
-    searched = text.lay_out(data.corpus, both_strands=False, positions=False)
-    built = index.build(searched, Features(rescale=job.at.rescale), Limits())
-    fields = {
-        name: pad(getattr(built.table, name), size)
-        for name in ("begins", "ends", "scales", "reaches")
-    }
-    capacity = len(built.table.row_scales)
-    table = built.table._replace(**fields, row_scales=built.table.row_scales.astype(np.float32))
-    targets = pad(data.truth.targets[0], capacity, np.float32)
+    features = Features(rescale=job.at.rescale)
+    built = building.whole(SearchText(data.corpus), part.Rules.of(features, Limits(), job.at.size))
+    row_scales = part.row_fields(features, data.corpus.lengths)[0].astype(np.float32)
+    nodes = built.begins, built.ends, built.scales, built.reaches
+    begins, ends, scales, reaches = (pad(array, size) for array in nodes)
+    table = scan.Table(built.events, begins, ends, scales, reaches, row_scales, None)
+    targets = pad(data.truth.targets[0], len(row_scales), np.float32)
     return (
         table,
         targets,
@@ -193,7 +193,7 @@ def run(shape: Shape, inputs: tuple[Any, ...]) -> dict[str, jax.Array]:
 
 def job_rows(config: Config, job: Job, fitted: dict[str, np.ndarray]) -> list[sweep.Row]:
     train, test = (sample(config, job, split) for split in ("train", "test"))
-    searched = text.lay_out(train.corpus, both_strands=False, positions=False)
+    searched = SearchText(train.corpus)
     used = np.flatnonzero(fitted["weights"])
     patterns = [searched.pattern(fitted["starts"][j], fitted["lengths"][j]) for j in used]
     matrix = Features(rescale=job.at.rescale).matrix(patterns, test.corpus)
@@ -233,16 +233,17 @@ def study(config: Config) -> sweep.Study[Job]:
         functools.partial(job_inputs, config),
         run,
         functools.partial(job_rows, config),
+        lambda runs: simulation_summaries.summarize(runs, {name: runs[name][0] for name in _AXES}),
         timed=True,
     )
 
 
 def run_sweep(
-    workdir: files.PathLike | None = None, *, batch_size: int | None = None, **fields: Any
+    workdir: files.PathLike | None = None,
+    *,
+    batch_size: int | None = None,
+    hosts: Hosts = ALONE,
+    **fields: Any,
 ) -> intervals.Runs:
     config = Config.of(fields)
-    runs = sweep.run(study(config), workdir, batch_size=batch_size)
-    if workdir is not None:
-        base = {name: runs[name][0] for name in _AXES}
-        files.write_files(workdir, simulation_summaries.summarize(runs, base))
-    return runs
+    return sweep.run(study(config), workdir, batch_size=batch_size, hosts=hosts)

@@ -13,6 +13,7 @@ import numpy as np
 from jaxmotif import bias, sweep
 from jaxmotif.bias import training
 from jaxmotif.data import files
+from jaxmotif.hosts import ALONE, Hosts
 from jaxmotif.report import figures
 from jaxmotif.studies import bias as untrained
 from jaxmotif.studies import intervals
@@ -115,7 +116,11 @@ def run(shape: tuple[Config, str, untrained.Shape], data: Data) -> tuple[jax.Arr
 
 
 def run_sweep(
-    workdir: files.PathLike | None = None, *, batch_size: int | None = None, **fields: Any
+    workdir: files.PathLike | None = None,
+    *,
+    batch_size: int | None = None,
+    hosts: Hosts = ALONE,
+    **fields: Any,
 ) -> intervals.Runs:
     config = Config.of(fields)
     sizes = config.alphabet_size, config.length, config.motif_fraction, config.wildcard_fraction
@@ -140,11 +145,9 @@ def run_sweep(
         inputs=lambda job: draw(job[0], config.size),
         run=run,
         rows=rows,
+        summarize=lambda runs: _summarize(runs, config),
     )
-    runs = sweep.run(study, workdir, batch_size=batch_size)
-    if workdir is not None:
-        files.write_files(workdir, _summarize(runs, config))
-    return runs
+    return sweep.run(study, workdir, batch_size=batch_size, hosts=hosts)
 
 
 def _round_steps(config: Config) -> int:
