@@ -10,7 +10,7 @@ import pytest
 from jaxmotif import bias, sweep
 from jaxmotif.losses import LOSSES
 from jaxmotif.motifs import refining
-from jaxmotif.seql import descent, greedy, scan, suffixes
+from jaxmotif.seql import descent, greedy, matrix, scan, suffixes
 from jaxmotif.studies import bias as study
 from tests import generate
 from tests.test_index import make_space, padded_problem
@@ -48,9 +48,10 @@ def quadratic(seed):
     masses = columns @ curvatures
     means = masses / curvatures.sum()
     diagonals = (columns - means[:, None]) ** 2 @ curvatures
-    layout = np.tile(np.arange(3, dtype=np.int32), 2), columns.ravel(), np.int32([0, 3, 6])
+    rows, values = np.tile(np.int32([0, 1, 2, 0, 0, 0, 0, 0]), 2), np.pad(columns, [(0, 0), (0, 5)])
+    layout = matrix.Matrix(rows, values.ravel(), np.int32([0, 1, 2]))
     model = descent.Quadratic(
-        *layout, curvatures, floats(seed, 2), masses, means, diagonals, *np.float32([0.1, 1])
+        layout, curvatures, floats(seed, 2), masses, means, diagonals, *np.float32([0.1, 1])
     )
     return model, floats(seed, 2), np.int32([0, 1] * 4), np.int32(2), np.float32(1e-3)
 
@@ -97,9 +98,11 @@ KERNELS = {
     "gradients": (scan.gradients, lambda s: (table(s), floats(s, 1024))),
     "count_gradients": (scan.gradients, lambda s: (table(s, features="counts"), floats(s, 1024))),
     "node_sums": (
-        functools.partial(scan.node_sums, nodes=64),
-        lambda s: (*table(s)[:3], ints(s, 2**31, 1024)),
+        lambda *arrays: scan.node_sums(*arrays, jax.numpy.zeros(400, np.int32), nodes=64),
+        lambda s: (scan.Ranges(*table(s)[:3], ints(s, 9, 400)), ints(s, 2**31, 1024)),
     ),
+    "product": (matrix.product, lambda s: (quadratic(s)[0].matrix, floats(s, 2), 2, floats(s, 3))),
+    "sums": (matrix.transposed_product, lambda s: (quadratic(s)[0].matrix, floats(s, 3), 2)),
     "greedy_step": (functools.partial(greedy.step, loss=LOGISTIC), greedy_inputs),
     "greedy_run": (
         functools.partial(greedy.run, loss=LOGISTIC),

@@ -10,7 +10,6 @@ from jaxmotif.losses import LOSSES
 from jaxmotif.seql import greedy, scan
 from jaxmotif.seql.building import Plan
 from jaxmotif.seql.candidates import Limits
-from jaxmotif.seql.columns import as_matrix
 from jaxmotif.seql.loops import pad
 from jaxmotif.seql.objective import Problem
 from jaxmotif.seql.space import Query, Space
@@ -37,6 +36,13 @@ def make_space(sequences, alphabet="dna", strands="given", positions=False, part
     return Space(corpus, features, Limits(**options), positions=positions, plan=Plan(parts))
 
 
+def as_matrix(columns, rows):
+    matrix = np.zeros((rows, len(columns)))
+    for number, column in enumerate(columns):
+        matrix[column.rows, number] = column.values
+    return matrix
+
+
 def name(space, column):
     pattern = space.pattern(column)
     return "".join(token or "*" for token in pattern.tokens), pattern.position
@@ -47,7 +53,7 @@ def check_against_brute_force(space, expected, seed):
     names = [name(space, column) for column in columns]
     assert len(names) == len(expected) and set(names) == set(expected)
     matrix = np.array([expected[key] for key in names]).T
-    np.testing.assert_allclose(as_matrix(columns, space.rows).toarray(), matrix, rtol=1e-6)
+    np.testing.assert_allclose(as_matrix(columns, space.rows), matrix, rtol=1e-6)
     residuals = np.random.default_rng(seed).normal(size=space.rows)
     padded = pad(residuals, len(space.table.row_scales), np.float32)
     gradients = np.asarray(scan.gradients(space.table, padded))

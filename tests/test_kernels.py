@@ -5,21 +5,23 @@ import re
 import numpy as np
 import pytest
 
-from jaxmotif.seql import descent, scan, suffixes
+from jaxmotif.seql import descent, matrix, scan, suffixes
 from jaxmotif.seql.loops import on_host
 
 INTS, FLOATS, ONE = np.zeros(8192, np.int32), np.zeros(8192, np.float32), np.float32(1)
 
 
 def lower_descent(values):
-    model = descent.Quadratic(INTS, values, INTS, *[FLOATS] * 5, ONE, ONE)
+    model = descent.Quadratic(matrix.Matrix(INTS, values, INTS), *[FLOATS] * 5, ONE, ONE)
     return descent.coordinate_descent.lower(model, FLOATS, INTS, 5, ONE)
 
 
 SCALAR_LOOPS = {
     "intervals": lambda: suffixes.intervals.lower(INTS, 5),
     "events": lambda: suffixes.presence_events.lower(INTS, INTS, 5, row_capacity=1024),
-    "scan": lambda: scan.node_sums.lower(INTS, INTS, INTS, INTS, nodes=4096),
+    "scan": lambda: scan.node_sums.lower(scan.Ranges(*[INTS] * 4), INTS, INTS, nodes=4096),
+    "product": lambda: matrix.product.lower(matrix.Matrix(INTS, FLOATS, INTS), FLOATS, 5, FLOATS),
+    "sums": lambda: matrix.transposed_product.lower(matrix.Matrix(INTS, FLOATS, INTS), FLOATS, 5),
     "descent": lambda: lower_descent(FLOATS),
     "binary descent": lambda: lower_descent(None),
 }

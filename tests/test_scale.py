@@ -15,10 +15,9 @@ from jaxmotif.data import alphabets, stored
 from jaxmotif.features import Features
 from jaxmotif.seql import building, part, windows
 from jaxmotif.seql.candidates import Limits
-from jaxmotif.seql.columns import as_matrix
 from jaxmotif.seql.space import Query, Space
 from tests import generate, oracle
-from tests.test_index import OPTIONS, make_space, name
+from tests.test_index import OPTIONS, as_matrix, make_space, name
 
 SEQUENCES, LABELS = generate.planted(0, rows=120)
 
@@ -45,7 +44,7 @@ def test_parts_hold_every_column_once_under_its_name(options):
         names = [name(space, column) for column in found.columns]
         assert len(names) == len(expected) and set(names) == set(expected)
         matrix = np.array([expected[key] for key in names]).T
-        np.testing.assert_allclose(as_matrix(found.columns, space.rows).toarray(), matrix, 1e-6)
+        np.testing.assert_allclose(as_matrix(found.columns, space.rows), matrix, 1e-6)
         np.testing.assert_allclose(found.bounds, abs(residuals @ matrix), 1e-5, 1e-5)
 
 

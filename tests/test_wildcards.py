@@ -8,10 +8,9 @@ from jaxmotif.features import Features
 from jaxmotif.losses import LOSSES
 from jaxmotif.seql import wildcards
 from jaxmotif.seql.bound import Bound
-from jaxmotif.seql.columns import as_matrix
 from jaxmotif.seql.space import Query
 from tests import generate, oracle
-from tests.test_index import OPTIONS, make_space, name
+from tests.test_index import OPTIONS, as_matrix, make_space, name
 from tests.test_optimum import check_optimal
 
 GAPS = [{"max_gap": 1}, {"max_wildcards": 2}, {"max_gap": 2, "max_wildcards": 3}]
@@ -38,7 +37,7 @@ def test_the_search_finds_exactly_the_strongest(options, gaps, monkeypatch):
             np.testing.assert_allclose(found.bounds[:size], gradients[:size], atol=1e-5)
             columns = found.columns
             matrix = np.array([expected[name(space, column)] for column in columns]).T
-            np.testing.assert_allclose(as_matrix(columns, 20).toarray(), matrix, rtol=1e-6)
+            np.testing.assert_allclose(as_matrix(columns, 20), matrix, rtol=1e-6)
             assert len({column.hash for column in columns}) == len(columns) <= count
 
 

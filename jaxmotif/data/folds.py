@@ -16,6 +16,7 @@ from jaxmotif.errors import InputError
 _PARTS = 5
 _ENOUGH_HELD_OUT = 1000  # rows; with fewer, more of the parts take their turn
 _ENOUGH_OF_A_CLASS = 100
+_FEWEST_HELD_OUT = 200  # rows, however long they are
 
 
 def together(corpus: Corpus, groups: Iterable[object] | None) -> np.ndarray:
@@ -60,8 +61,8 @@ def held_out_masks(
     share = _ENOUGH_HELD_OUT / len(groups)
     if labels.classes:
         share = max(share, _ENOUGH_OF_A_CLASS / np.bincount(labels.values).min())
-    wanted = math.ceil(_PARTS * share)
-    return masks[: min(wanted, affordable) if len(groups) > _ENOUGH_HELD_OUT else wanted]
+    least = math.ceil(_PARTS * _FEWEST_HELD_OUT / len(groups))
+    return masks[: min(math.ceil(_PARTS * share), max(affordable, least))]
 
 
 def _numbered(values: Iterable[Hashable]) -> np.ndarray:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse
 
 from jaxmotif import metrics
 from jaxmotif.data import alphabets
@@ -14,6 +13,7 @@ from jaxmotif.losses import LOSSES, Loss
 from jaxmotif.motifs import census, growing, scoring, seeds
 from jaxmotif.motifs.scoring import Motif
 from jaxmotif.seql import descent
+from jaxmotif.seql.matrix import Matrix
 from jaxmotif.seql.objective import Problem
 
 _SIGNIFICANT = 0.05
@@ -143,7 +143,9 @@ def _regress(
     """A small ridge fit on top of the offsets."""
     problem = Problem(targets, weights / weights.mean(), 0.0, 1.0)
     start = descent.Point(np.zeros(columns.shape[1]), 0.0, offsets)
-    return descent.minimize(scipy.sparse.csc_array(columns), problem, loss, start, tolerance=1e-3)
+    rows = len(columns)
+    matrix = Matrix.joining([np.arange(rows)] * columns.shape[1], list(columns.T), rows)
+    return descent.minimize(matrix, problem, loss, start, tolerance=1e-3)[0]
 
 
 def _describe(

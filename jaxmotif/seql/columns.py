@@ -4,7 +4,6 @@ import dataclasses
 from collections.abc import Sequence
 
 import numpy as np
-import scipy.sparse
 
 from jaxmotif.seql import scan
 from jaxmotif.seql.loops import coarse_bucket, pad
@@ -21,29 +20,21 @@ class Column:
     values: np.ndarray
     scale: float  # the part of the values that a model keeps in the weight
 
-
-def as_matrix(columns: Sequence[Column], rows: int) -> scipy.sparse.csc_array:
-    ends = np.cumsum([0, *(len(column.rows) for column in columns)])
-    return scipy.sparse.csc_array(
-        (
-            np.concatenate([np.zeros(0), *(column.values for column in columns)]),
-            np.concatenate([np.zeros(0, np.int32), *(column.rows for column in columns)]),
-            ends.astype(np.int32),
-        ),
-        shape=(rows, len(columns)),
-    )
+    @property
+    def is_binary(self) -> bool:
+        """Presence has one value, which is stored once."""
+        return self.values.strides == (0,) and self.scale == 1
 
 
 def as_table(
     columns: Sequence[Column], row_scales: np.ndarray, row_limits: np.ndarray | None
 ) -> scan.Table:
     """A table whose nodes are these columns, in this order."""
-    matrix = as_matrix(columns, len(row_scales))
     scales = np.array([column.scale for column in columns])
-    units = row_scales[matrix.indices] * np.repeat(scales, np.diff(matrix.indptr))
-    counts = np.rint(matrix.data / units).astype(int)
-    edges = np.append(0, np.cumsum(counts))[matrix.indptr]
-    events = pad(np.repeat(2 * matrix.indices, counts), coarse_bucket(edges[-1] + 1, 4096))
+    counts = [np.rint(c.values / (c.scale * row_scales[c.rows])).astype(int) for c in columns]
+    own = [np.repeat(2 * column.rows, n) for column, n in zip(columns, counts, strict=True)]
+    edges = np.cumsum([0, *map(len, own)])
+    events = pad(np.concatenate([np.zeros(0, np.int32), *own]), coarse_bucket(edges[-1] + 1, 4096))
     size = coarse_bucket(len(columns), 1024)
     begins, ends = (pad(edge, size, np.int32) for edge in (edges[:-1], edges[1:]))
     reaches = pad(np.full(len(columns), np.inf), size, np.float32)

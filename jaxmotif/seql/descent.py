@@ -4,16 +4,17 @@ The host keeps gradients and the line search in float64. The kernel only finds e
 float32 doesn't limit how exact the result is.
 """
 
+import itertools
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-import scipy.sparse
 from jax import lax
 
 from jaxmotif.losses import Array, Loss
-from jaxmotif.seql.loops import coarse_bucket, get, on_host, pad, put, unrolled
+from jaxmotif.seql.loops import get, on_host, pad, put
+from jaxmotif.seql.matrix import Matrix, add_column, capacity, dot
 from jaxmotif.seql.objective import Problem, derivatives, newton_weight, violations
 
 _NEWTON_STEPS = 100
@@ -24,9 +25,7 @@ _SHUFFLES = 4  # A fixed order of correlated columns converges slowly.
 class Quadratic(NamedTuple):
     """The loss near the current weights, with the intercept solved for. Columns are centred."""
 
-    rows: Array  # [entries]
-    values: Array | None  # [entries]; None if all are 1
-    offsets: Array  # [columns + 1] where each column's entries begin
+    matrix: Matrix
     curvatures: Array  # [rows] h
     gradients: Array  # [columns] of the centred columns
     masses: Array  # [columns] Σᵢ hᵢ·xᵢⱼ
@@ -43,50 +42,41 @@ class Point(NamedTuple):
 
 
 def minimize(
-    matrix: scipy.sparse.csc_array, problem: Problem, loss: Loss, point: Point, *, tolerance: float
-) -> Point:
-    """Descends until no violation exceeds `tolerance`."""
-    rows, columns = matrix.shape
-    entries = coarse_bucket(matrix.nnz, 1 << 26)
-    is_binary = (matrix.data == 1).all()
-    layout = (
-        pad(matrix.indices, entries, np.int32),
-        None if is_binary else pad(matrix.data, entries, np.float32),
-        pad(matrix.indptr, _capacity(columns), np.int32),
-    )
-    transposed = matrix.T
+    matrix: Matrix, problem: Problem, loss: Loss, point: Point, *, tolerance: float
+) -> tuple[Point, float]:
+    """Descends until no violation exceeds `tolerance`. Also returns the largest one left."""
+    rows, columns = len(point.scores), len(point.weights)
+    single, squares = matrix.mapped(np.float32), matrix.mapped(np.square)
     rng = np.random.default_rng(0)
-    for _ in range(_NEWTON_STEPS):
+    for step in itertools.count():
         residuals, curvatures = derivatives(problem, loss, point.scores)
-        gradients = transposed @ residuals
+        gradients = matrix.sums(residuals, columns)
         violated = violations(gradients, point.weights, problem.l1, problem.l2)
         worst = max(violated.max(initial=0), abs(residuals.sum()))
-        if worst <= tolerance:
+        if worst <= tolerance or step == _NEWTON_STEPS:
             break
         curvatures = np.maximum(curvatures, 1e-9 * problem.row_weights)
-        masses, total = transposed @ curvatures, curvatures.sum()
+        masses, total = matrix.sums(curvatures, columns), curvatures.sum()
         means = masses / total
-        second = masses if is_binary else transposed.power(2) @ curvatures
+        second = masses if matrix.values is None else squares.sums(curvatures, columns)
         diagonals = np.maximum(second - masses * means, 1e-6 * second)
         per_column = (gradients - means * residuals.sum(), masses, means, diagonals)
         model = Quadratic(
-            *layout,
-            pad(curvatures, _capacity(rows), np.float32),
-            *(pad(array, _capacity(columns), np.float32) for array in per_column),
+            single,
+            pad(curvatures, capacity(rows), np.float32),
+            *(pad(array, capacity(columns), np.float32) for array in per_column),
             *np.array([problem.l1, problem.l2], np.float32),
         )
         moving = np.flatnonzero((point.weights != 0) | (violated > 0))
         change = _newton_change(rng, model, point.weights, moving, max(0.1 * worst, tolerance / 2))
         shift = -(residuals.sum() + masses @ change) / total
-        better = _backtrack(problem, loss, point, Point(change, shift, matrix @ change + shift))
+        better = _backtrack(
+            problem, loss, point, Point(change, shift, matrix.times(change, rows) + shift)
+        )
         if better is None:
             break
         point = better
-    return point
-
-
-def _capacity(size: int) -> int:
-    return coarse_bucket(size + 1, 1 << 15)
+    return point, float(worst)
 
 
 def _newton_change(
@@ -96,7 +86,7 @@ def _newton_change(
     moving: np.ndarray,
     tolerance: float,
 ) -> np.ndarray:
-    size = len(model.offsets)
+    size = len(model.matrix.offsets)
     order = np.concatenate([rng.permutation(moving) for _ in range(_SHUFFLES)])
     start = pad(weights, size, np.float32)
     with on_host():
@@ -158,28 +148,15 @@ def coordinate_descent(
 
 def _visit(model: Quadratic, weights: jax.Array, column: jax.Array, at: _Iterate) -> _Iterate:
     """Minimises over one weight. Centring is implicit, so this costs only the column's entries."""
-    begin, end = get(model.offsets, column), get(model.offsets, column + 1)
-
-    def value(entry: jax.Array) -> jax.Array | float:
-        return 1.0 if model.values is None else get(model.values, entry)
-
-    def gather(entry: jax.Array, total: jax.Array) -> jax.Array:
-        return total + value(entry) * get(at.pulls, get(model.rows, entry))
-
-    def spread(entry: jax.Array, pulls: jax.Array) -> jax.Array:
-        row = get(model.rows, entry)
-        extra = move * value(entry) * get(model.curvatures, row)
-        return put(pulls, row, get(pulls, row) + extra)
-
     gradient = get(model.gradients, column) - get(model.masses, column) * at.drift
-    gradient = unrolled(begin, end, gather, gradient)
+    gradient += dot(model.matrix, column, at.pulls)
     start = get(weights, column)
     weight = start + get(at.changes, column)
     target = newton_weight(gradient, get(model.diagonals, column), weight, model.l1, model.l2)
     move, target = lax.optimization_barrier((target - weight, target))
     return _Iterate(
         put(at.changes, column, target - start),
-        unrolled(begin, jnp.where(move == 0, begin, end), spread, at.pulls),
+        add_column(model.matrix, column, move, at.pulls, model.curvatures),
         at.drift + move * get(model.means, column),
     )
 

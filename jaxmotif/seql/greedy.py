@@ -10,13 +10,14 @@ from jax import lax
 
 from jaxmotif.losses import Array, Loss
 from jaxmotif.seql import scan
-from jaxmotif.seql.columns import as_matrix, as_table
+from jaxmotif.seql.columns import as_table
 from jaxmotif.seql.descent import Point
 from jaxmotif.seql.loops import pad
+from jaxmotif.seql.matrix import Matrix
 from jaxmotif.seql.objective import TOLERANCE, Problem, derivatives, newton_weight, violations
 from jaxmotif.seql.part import row_capacity
-from jaxmotif.seql.solution import Solution, check
-from jaxmotif.seql.space import Asking, Space
+from jaxmotif.seql.solution import Solution
+from jaxmotif.seql.space import Asking, Query, Space
 
 MAX_STEPS = 5000
 _BLOCK = 4096  # nodes or events read at a time, so that a step costs only what it needs
@@ -87,11 +88,15 @@ def solve(
         *(pad(array, capacity, np.float32) for array in problem[:2]),
         *np.array(problem[2:], np.float32),
     )
-    current = start._replace(steps=0)
+    current, matrix = start._replace(steps=0), Matrix.of(start.columns, space.rows)
     while True:
-        current, found = yield from check(space, problem, loss, current, count=1)
-        if current.violation <= TOLERANCE * problem.l1 or current.steps == max_steps:
-            return current
+        residuals, _ = derivatives(problem, loss, current.point.scores)
+        found = yield Query(residuals, problem.l1, 1, current.columns)
+        gradients = matrix.sums(residuals, len(current.columns))
+        inside = violations(gradients, current.point.weights, problem.l1, problem.l2)
+        violation = max(inside.max(initial=0), found.largest - problem.l1, abs(residuals.sum()))
+        if violation <= TOLERANCE * problem.l1 or current.steps == max_steps:
+            return current._replace(violation=float(violation))
         if space.table is not None:
             table, nodes, burst = space.table, [column.node for column in current.columns], _BURST
         else:  # The best coordinate is one in use, or the one just found.
@@ -112,7 +117,8 @@ def solve(
         used = np.flatnonzero(np.asarray(state.weights) != 0)
         columns = space.node_columns(used) if table is space.table else [listed[j] for j in used]
         beta, intercept = np.asarray(state.weights)[used].astype(float), float(state.intercept)
-        point = Point(beta, intercept, as_matrix(columns, space.rows) @ beta + intercept)
+        matrix = Matrix.of(columns, space.rows)
+        point = Point(beta, intercept, matrix.times(beta, space.rows) + intercept)
         current = Solution(columns, point, current.steps + int(taken), np.nan)
 
 

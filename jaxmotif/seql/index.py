@@ -8,7 +8,7 @@ from typing import Any
 import jax
 
 from jaxmotif import runtime
-from jaxmotif.seql import building, part
+from jaxmotif.seql import building, part, scan
 from jaxmotif.seql.building import Plan
 from jaxmotif.seql.candidates import Candidates
 from jaxmotif.seql.loops import Map, in_threads
@@ -25,9 +25,9 @@ class Index:
     def __init__(self, text: SearchText, rules: Rules, plan: Plan):
         self._rules, self._hosts = rules, plan.hosts
         self._numbers, self._load, self._owners = building.build(text, rules, plan)
-        self._devices = jax.local_devices()
+        self._devices, self._summer = jax.local_devices(), scan.Summer()
         self.whole: Part | None = self._load(0) if plan.parts == 1 and plan.hosts.leads else None
-        self.placed: Any = self.whole and jax.device_put(self.whole[:3])
+        self.placed: Any = self.whole and self.whole.ranges(self._devices[0])
 
     def strongest(self, questions: Sequence[Question], each: Map) -> list[Candidates]:
         """For each question, the plainest names of its best columns."""
@@ -72,7 +72,12 @@ class Index:
         questions = list(itertools.starmap(Question, argument))
         if self.whole is not None:  # With one part, the threads share out the questions.
             return [
-                list(each(functools.partial(part.strongest, self.whole, self.placed), questions))
+                list(
+                    each(
+                        functools.partial(part.strongest, self.whole, self.placed, self._summer),
+                        questions,
+                    )
+                )
             ]
         lanes = range(runtime.threads())
         return list(each(functools.partial(self._lane, questions), lanes))
@@ -83,10 +88,10 @@ class Index:
         for turn in range(lane, len(self._numbers), runtime.threads()):
             number = self._numbers[turn]
             own = self._load(number)
-            placed = jax.device_put(own[:3], self._devices[turn % len(self._devices)])
+            placed = own.ranges(self._devices[turn % len(self._devices)])
             for at, question in enumerate(questions):
                 above = max(question.above, best[at].cutoff(question.count))
-                found = part.strongest(own, placed, question._replace(above=above))
+                found = part.strongest(own, placed, self._summer, question._replace(above=above))
                 if len(found.nodes):
                     found = found._replace(nodes=found.nodes + (number << _NODE_BITS))
                     best[at] = best[at].join(found).leading(question.count)

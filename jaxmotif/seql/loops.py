@@ -9,6 +9,7 @@ tests/test_kernels.py checks the compiled code for both.
 import contextlib
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import jax
 import numpy as np
@@ -17,40 +18,32 @@ from jax.typing import ArrayLike
 
 from jaxmotif import runtime
 
-_UNROLL = 8
-
 Map = Callable[..., Iterator]  # `map`, or that of a pool
 
 
 def get(array: jax.Array, index: ArrayLike) -> jax.Array:
-    return lax.dynamic_index_in_dim(array, index, keepdims=False, allow_negative_indices=False)  # type: ignore[arg-type]
+    place = _inside(array, index)
+    return lax.dynamic_index_in_dim(array, place, keepdims=False, allow_negative_indices=False)
 
 
 def put(array: jax.Array, index: ArrayLike, value: ArrayLike) -> jax.Array:
-    return lax.dynamic_update_index_in_dim(array, value, index, 0, allow_negative_indices=False)
+    place = _inside(array, index)
+    return lax.dynamic_update_index_in_dim(array, value, place, 0, allow_negative_indices=False)
 
 
-def unrolled(
-    begin: jax.Array,
-    end: jax.Array,
-    body: Callable[[jax.Array, jax.Array], jax.Array],
-    carry: jax.Array,
-) -> jax.Array:
-    """`lax.fori_loop` for a tiny body, whose time would go to the loop's own state in memory."""
+def _inside(array: jax.Array, index: ArrayLike) -> jax.Array:
+    """XLA clamps every index. An unsigned one needs half of that, and a masked one none."""
+    place, size = lax.convert_element_type(index, np.uint32), len(array)
+    return place if size & (size - 1) else lax.bitwise_and(place, np.uint32(size - 1))
 
-    def block(state: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
-        first, carry = state
-        for offset in range(_UNROLL):
-            carry = body(first + offset, carry)
-        return first + _UNROLL, carry
 
-    rest, carry = lax.while_loop(lambda state: state[0] <= end - _UNROLL, block, (begin, carry))
-    return lax.fori_loop(rest, end, body, carry)
+def host() -> Any:
+    return jax.local_devices(backend="cpu")[0]
 
 
 def on_host() -> contextlib.AbstractContextManager:
     """Runs kernels on the CPU: an accelerator would launch every step of a scalar loop."""
-    return jax.default_device(jax.local_devices(backend="cpu")[0])
+    return jax.default_device(host())
 
 
 @contextlib.contextmanager

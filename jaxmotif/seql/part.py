@@ -11,7 +11,7 @@ import numpy as np
 from jaxmotif.features import Features
 from jaxmotif.seql import scan, spanning, suffixes
 from jaxmotif.seql.candidates import Candidates, Limits
-from jaxmotif.seql.loops import bucket, coarse_bucket, on_host, pad
+from jaxmotif.seql.loops import bucket, coarse_bucket, host, on_host, pad
 from jaxmotif.seql.suffixes import Suffixes
 
 
@@ -28,6 +28,9 @@ class Part(NamedTuple):
     slacks: np.ndarray  # [nodes] units that rounding may hide: half the support, or occurrences
     hashes: np.ndarray  # [nodes] uint64, equal for equal columns
     repeats: np.ndarray | None = None  # [events] how often each counts, if not once
+
+    def ranges(self, device: Any) -> scan.Ranges:
+        return jax.device_put(scan.Ranges(*self[:3], self.repeats), device)
 
 
 class Question(NamedTuple):
@@ -91,14 +94,16 @@ def of_columns(columns: Sequence[spanning.Column], rules: Rules) -> Part:
     starts, lengths, rows, counts = zip(*columns, strict=True)
     edges = np.cumsum([0, *map(len, rows)], dtype=np.int32)
     events = pad(2 * np.concatenate(rows), bucket(edges[-1] + 1))
-    repeats = pad(np.concatenate(counts), len(events)) if rules.features.counts else None
+    repeats = pad(np.concatenate(counts), len(events), np.int32) if rules.features.counts else None
     nodes = _Nodes(edges[:-1], edges[1:], np.array(starts), np.array(lengths))
     with on_host():
         return _finish(events, nodes, np.diff(edges), rules, repeats)
 
 
-def strongest(part: Part, placed: tuple[Any, Any, Any], question: Question) -> Candidates:
-    """Its answer, by bounds that allow for rounding. `placed` is its first three arrays."""
+def strongest(
+    part: Part, ranges: scan.Ranges, summer: scan.Summer, question: Question
+) -> Candidates:
+    """Its answer, by bounds that allow for rounding. `ranges` are its own, on a device."""
     values, unit, largest, above, count, known = question
     # Nodes come in falling order of reach, and most are too rare to get to the threshold.
     needed = above / ((largest + 0.5) * unit) * (1 - 1e-6)
@@ -106,7 +111,7 @@ def strongest(part: Part, placed: tuple[Any, Any, Any], question: Question) -> C
     if not live:
         return Candidates.none()
     size = min(coarse_bucket(live, 1 << 18), len(part.begins))
-    sums = _sums(*placed, values, size, part.repeats)[:live]
+    sums = summer(ranges, values, size)[:live]
     # A float32 pass over all nodes, with room for its own error, then an exact one over few.
     rough = np.abs(sums, dtype=np.float32)
     rough += part.slacks[:live]
@@ -175,7 +180,7 @@ def _finish(
     hashes = join_hash(*_all_sums(events, nodes, rules.hashes, repeats))
     masses = nodes.ends - nodes.begins if rules.features.counts else support
     if repeats is not None:
-        masses = np.add.reduceat(repeats, nodes.begins)
+        masses = np.add.reduceat(repeats, nodes.begins, dtype=np.int64)
     masses = masses.astype(np.float32)
     scales = rules.features.column_scales(support, rules.rows).astype(np.float32, copy=False)
     kept = _shortest_of_each_column(hashes, nodes, support >= rules.limits.min_support)
@@ -218,17 +223,10 @@ def _nodes(
 def _all_sums(
     events: np.ndarray, nodes: _Nodes, values: np.ndarray, repeats: np.ndarray | None = None
 ) -> list[np.ndarray]:
-    count, size = len(nodes.begins), bucket(len(nodes.begins))
-    begins, ends = pad(nodes.begins, size), pad(nodes.ends, size)
-    return [_sums(events, begins, ends, row, size, repeats)[:count] for row in values]
-
-
-def _sums(
-    events: Any, begins: Any, ends: Any, values: np.ndarray, size: int, repeats: np.ndarray | None
-) -> np.ndarray:
-    with jax.enable_x64(values.dtype == np.int64):
-        weights = None if repeats is None else repeats.astype(values.dtype, copy=False)
-        return np.asarray(scan.node_sums(events, begins, ends, values, weights, nodes=size))
+    count, size, summer = len(nodes.begins), bucket(len(nodes.begins)), scan.Summer()
+    ranges = scan.Ranges(events, pad(nodes.begins, size), pad(nodes.ends, size), repeats)
+    ranges = jax.device_put(ranges, host())
+    return [summer(ranges, row, size)[:count] for row in values]
 
 
 def _shortest_of_each_column(hashes: np.ndarray, nodes: _Nodes, allowed: np.ndarray) -> np.ndarray:

@@ -84,7 +84,7 @@ def search(
 
     def approach(problems: list[Problem], starts: list[Solution]) -> list[Solution]:
         pairs = zip(problems, starts, strict=True)
-        return space.run([working_set.approach(space, p, loss, start) for p, start in pairs], each)
+        return space.run([working_set.approach(p, loss, start) for p, start in pairs], each)
 
     stops: list[Stop] = []
     empties, gradients = zip(*space.run(map(begin, all_tasks), each), strict=True)
@@ -122,10 +122,14 @@ def _has_levelled(stops: Sequence[Stop]) -> bool:
     if len(stops) < 4:
         return False
     losses = np.array([stop.held_out_loss for stop in stops])
-    before, last = -np.diff(losses[-3:])
+    earlier, before, last = -np.diff(losses[-4:])
     explained = max(losses[0] - losses[-1], 0)
     little = _WORTHWHILE * np.clip(losses[-1], explained / 5, explained)
     few = _FEW_PATTERNS if last > 0 else _VERY_FEW_PATTERNS
     if stops[-1].patterns < few and _WORTHWHILE * explained < losses[-1] < _WORSE * losses.min():
         return False  # A plateau after a few strong patterns; going on costs little.
-    return bool(last <= little or (last <= 4 * little and 2 * last - before <= little))
+    ahead, bend = 2 * last - before, earlier - 2 * before + last
+    # Gains that fall ever faster are about to turn into overfitting.
+    is_turning = bend < 0 and stops[-1].patterns >= _FEW_PATTERNS and ahead + bend <= little
+    is_turning &= last <= 8 * _WORTHWHILE * min(losses[-1], explained)
+    return bool(last <= little or (last <= 4 * little and ahead <= little) or is_turning)

@@ -1,8 +1,9 @@
 """The gradient scan: the sum of the residuals over every substring's rows, in one pass."""
 
+import collections
 import functools
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -10,7 +11,9 @@ import numpy as np
 from jax import lax
 
 from jaxmotif.losses import Array
-from jaxmotif.seql.loops import get
+from jaxmotif.seql.loops import get, put
+
+_BLOCK = 4  # events a step, since the time of one would go to the loop's own state
 
 
 class Table(NamedTuple):
@@ -28,6 +31,15 @@ class Table(NamedTuple):
     row_limits: Array | None  # [rows] the most often that a node counts the row; None for once
 
 
+class Ranges(NamedTuple):
+    """What sums over nodes need of a table. Events come in a multiple of four."""
+
+    events: Array
+    begins: Array
+    ends: Array
+    repeats: Array | None = None  # [events] how often each counts, if not once
+
+
 def quantize(values: Array, limits: Array | None, kind: type = np.int32) -> tuple[Array, Array]:
     """Values [rows] as whole multiples of a unit, so small that no node's sum overflows.
 
@@ -41,16 +53,23 @@ def quantize(values: Array, limits: Array | None, kind: type = np.int32) -> tupl
 
 
 def prefix_sums(
-    events: jax.Array, values: jax.Array, repeats: jax.Array | None = None
+    events: jax.Array, values: jax.Array, repeats: Array | None = None, out: Array | None = None
 ) -> jax.Array:
-    """[events] the sum of the integer values [rows] over all earlier events."""
+    """[events] the sum of the integer values [rows] over all earlier events, written over `out`."""
     signed = jnp.stack([values, -values], axis=1).ravel()
+    start = jnp.zeros(len(events), values.dtype) if out is None else out
+
+    def add_block(block: jax.Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        totals, prefix = [carry[0]], carry[1]
+        for place in (_BLOCK * block + offset for offset in range(_BLOCK)):
+            times = 1 if repeats is None else get(repeats, place)
+            totals.append(totals[-1] + times * get(signed, get(events, place)))
+            prefix = put(prefix, place, totals[-2])
+        return totals[-1], prefix
 
     def sequential() -> jax.Array:  # On a CPU, several times faster than cumsum's tree.
-        def add(total: jax.Array, step: tuple[jax.Array, Array]) -> tuple[jax.Array, jax.Array]:
-            return total + get(signed, step[0]) * (1 if repeats is None else step[1]), total
-
-        return lax.scan(add, jnp.zeros((), values.dtype), (events, repeats), unroll=4)[1]
+        zero = jnp.zeros((), values.dtype)
+        return lax.fori_loop(0, len(events) // _BLOCK, add_block, (zero, start))[1]
 
     def parallel() -> jax.Array:
         terms = _take(signed, events) * (1 if repeats is None else repeats)
@@ -63,18 +82,36 @@ def range_sums(prefix: jax.Array, begins: jax.Array, ends: jax.Array) -> jax.Arr
     return _take(prefix, ends) - _take(prefix, begins)
 
 
-@functools.partial(jax.jit, static_argnames="nodes")
+@functools.partial(jax.jit, static_argnames="nodes", donate_argnames="prefix")
 def node_sums(
-    events: jax.Array,
-    begins: jax.Array,
-    ends: jax.Array,
-    values: jax.Array,
-    repeats: jax.Array | None = None,
-    *,
-    nodes: int,
-) -> jax.Array:
-    """[nodes] the sums of integer values [rows] over the first nodes' events."""
-    return range_sums(prefix_sums(events, values, repeats), begins[:nodes], ends[:nodes])
+    ranges: Ranges, values: jax.Array, prefix: jax.Array, *, nodes: int
+) -> tuple[jax.Array, jax.Array]:
+    """[nodes] the sums of integer values [rows] over the first nodes' events, and `prefix` back."""
+    prefix = prefix_sums(ranges.events, values, ranges.repeats, prefix)
+    return range_sums(prefix, ranges.begins[:nodes], ranges.ends[:nodes]), prefix
+
+
+class Summer:
+    """`node_sums` from any thread. Fresh memory for each prefix would double its time."""
+
+    def __init__(self) -> None:
+        self._spare: dict[Any, list[jax.Array]] = collections.defaultdict(list)
+
+    def __call__(self, ranges: Ranges, values: np.ndarray, nodes: int) -> np.ndarray:
+        """`ranges` is on a device."""
+        events = ranges.events
+        spare = self._spare[len(events), values.dtype, events.device]
+        with jax.enable_x64(values.dtype == np.int64):
+            try:
+                prefix = spare.pop()
+            except IndexError:
+                prefix = jax.device_put(
+                    np.zeros(len(events), values.dtype), events.device, may_alias=False
+                )
+            sums, prefix = node_sums(ranges, values, prefix, nodes=nodes)
+            found = np.asarray(sums)
+        spare.append(prefix)
+        return found
 
 
 def scan(table: Table, residuals: jax.Array) -> Callable[[jax.Array, jax.Array], jax.Array]:

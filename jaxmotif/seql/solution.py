@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxmotif.losses import Loss
-from jaxmotif.seql.columns import Column, as_matrix
+from jaxmotif.seql.columns import Column
 from jaxmotif.seql.descent import Point, minimize
-from jaxmotif.seql.objective import Problem, derivatives, violations
-from jaxmotif.seql.space import Asking, Found, Query, Space
+from jaxmotif.seql.matrix import Matrix
+from jaxmotif.seql.objective import Problem
 
 
 class Solution(NamedTuple):
@@ -23,22 +23,10 @@ class Solution(NamedTuple):
         return self._replace(columns=[self.columns[j] for j in used], point=point)
 
 
-def check(
-    space: Space, problem: Problem, loss: Loss, current: Solution, *, count: int
-) -> Asking[tuple[Solution, Found]]:
-    """The solution with its violation measured, and the worst `count` patterns that it lacks."""
-    residuals, _ = derivatives(problem, loss, current.point.scores)
-    found = yield Query(residuals, problem.l1, count, current.columns)
-    gradients = as_matrix(current.columns, space.rows).T @ residuals
-    inside = violations(gradients, current.point.weights, problem.l1, problem.l2).max(initial=0)
-    outside = found.largest - problem.l1
-    return current._replace(violation=float(max(inside, outside, abs(residuals.sum())))), found
-
-
 def constant(problem: Problem, loss: Loss) -> Solution:
     """The best model with no pattern."""
     rows = len(problem.targets)
     start = Point(np.zeros(0), 0.0, np.zeros(rows))
     tolerance = 1e-9 * problem.row_weights @ abs(problem.targets)
-    point = minimize(as_matrix([], rows), problem, loss, start, tolerance=tolerance)
+    point, _ = minimize(Matrix.of([], rows), problem, loss, start, tolerance=tolerance)
     return Solution([], point, 0, np.nan)

@@ -72,7 +72,7 @@ class Space:
         if self.index.whole is None or self._tree is not None:
             return None
         rest = jax.device_put((*self.index.whole[3:5], *self.row_fields))
-        return scan.Table(*self.index.placed, *rest)
+        return scan.Table(*self.index.placed[:3], *rest)
 
     def run(self, solvers: Iterable[Asking[Result]], each: Map = map) -> list[Result]:
         """Runs solvers side by side, and answers all their queries of a round in one pass."""

@@ -51,7 +51,7 @@ def train(
         if solver == "greedy":
             return greedy.solve(space, problem, loss, solution.constant(problem, loss), **limit)
         start = warm or solution.constant(problem, loss)
-        return working_set.solve(space, problem, loss, start, **limit)
+        return working_set.solve(problem, loss, start, **limit)
 
     with in_threads() as each:
         judged: list[Solution] = []

@@ -3,11 +3,11 @@
 import numpy as np
 
 from jaxmotif.losses import Loss
-from jaxmotif.seql.columns import as_matrix
 from jaxmotif.seql.descent import minimize
+from jaxmotif.seql.matrix import Matrix
 from jaxmotif.seql.objective import TOLERANCE, Problem, derivatives
-from jaxmotif.seql.solution import Solution, check
-from jaxmotif.seql.space import Asking, Found, Query, Space
+from jaxmotif.seql.solution import Solution
+from jaxmotif.seql.space import Asking, Found, Query
 
 MAX_STEPS = 200
 _LEAST_ADDED = 400
@@ -15,41 +15,42 @@ _ROUGH = 0.3  # of l1
 
 
 def solve(
-    space: Space, problem: Problem, loss: Loss, start: Solution, *, max_steps: int = MAX_STEPS
+    problem: Problem, loss: Loss, start: Solution, *, max_steps: int = MAX_STEPS
 ) -> Asking[Solution]:
     """Descends from `start` until no pattern at all violates optimality."""
-    current, allowed = start._replace(steps=0), TOLERANCE * problem.l1
+    current, allowed, inside = start._replace(steps=0), TOLERANCE * problem.l1, np.inf
     while True:
-        current, found = yield from check(space, problem, loss, current, count=_room(current))
-        if current.violation <= allowed or current.steps == max_steps:
-            return current
+        found = yield _violators(problem, loss, current)
+        violation = max(inside, found.largest - problem.l1)
+        if violation <= allowed or current.steps == max_steps:
+            return current._replace(violation=float(violation))
         # While large violators may still be missing, solving exactly would be wasted.
         missing = np.clip(found.largest - problem.l1, 0, problem.l1)
-        current = _descend(space, problem, loss, current, found, max(0.9 * allowed, 0.2 * missing))
+        current, inside = _descend(problem, loss, current, found, max(0.9 * allowed, 0.2 * missing))
 
 
-def approach(space: Space, problem: Problem, loss: Loss, start: Solution) -> Asking[Solution]:
+def approach(problem: Problem, loss: Loss, start: Solution) -> Asking[Solution]:
     """One rough round. It is enough to follow a path, as scores settle before weights do."""
     start = start.pruned()
-    residuals, _ = derivatives(problem, loss, start.point.scores)
-    found = yield Query(residuals, problem.l1, _room(start), start.columns)
-    return _descend(space, problem, loss, start, found, _ROUGH * problem.l1)
+    found = yield _violators(problem, loss, start)
+    return _descend(problem, loss, start, found, _ROUGH * problem.l1)[0]
 
 
-def _room(current: Solution) -> int:
-    return max(_LEAST_ADDED, 2 * int(np.count_nonzero(current.point.weights)))
+def _violators(problem: Problem, loss: Loss, current: Solution) -> Query:
+    residuals, _ = derivatives(problem, loss, current.point.scores)
+    room = max(_LEAST_ADDED, 2 * int(np.count_nonzero(current.point.weights)))
+    return Query(residuals, problem.l1, room, current.columns)
 
 
 def _descend(
-    space: Space,
-    problem: Problem,
-    loss: Loss,
-    current: Solution,
-    found: Found,
-    tolerance: float,
-) -> Solution:
+    problem: Problem, loss: Loss, current: Solution, found: Found, tolerance: float
+) -> tuple[Solution, float]:
+    """The solution over its columns and those found, and the largest violation among them."""
     columns = current.columns + found.columns
     weights = np.append(current.point.weights, np.zeros(len(found.columns)))
-    start = current.point._replace(weights=weights)
-    point = minimize(as_matrix(columns, space.rows), problem, loss, start, tolerance=tolerance)
-    return Solution(columns, point, current.steps + 1, np.nan)
+    start, matrix = (
+        current.point._replace(weights=weights),
+        Matrix.of(columns, len(problem.targets)),
+    )
+    point, inside = minimize(matrix, problem, loss, start, tolerance=tolerance)
+    return Solution(columns, point, current.steps + 1, np.nan), inside
