@@ -69,7 +69,7 @@ def numpy_seconds() -> float:
 def launch(name: str, cache: str) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as workdir:
         flags = [f"--config=configs/bias_{name}.py", f"--workdir={workdir}"]
-        return timing.run(["-m", "launch.bias", *flags], cache)
+        return timing.run(["-m", "launch.bias", *flags], cache)[:2]
 
 
 if __name__ == "__main__":

@@ -41,7 +41,7 @@ def speed(data: Path) -> None:
     )
     ratios = []
     for name in SMALL + LARGE:
-        timed, model, auc = fit(data / name, "--strands=given")
+        timed, model, auc = fit(data / name, "--strands=given", "--report=false")
         others = cpp(data / name), scikit_learn(data / name, model.alphabet)
         ratios.append([other.seconds / timed.warm for other in others])
         cells = [

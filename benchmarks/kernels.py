@@ -12,7 +12,7 @@ from benchmarks import timing
 from jaxmotif.data import alphabets
 from jaxmotif.features import Features
 from jaxmotif.model import Model, Term
-from jaxmotif.seql import candidates, index, text
+from jaxmotif.seql import building, candidates, part, text
 
 _BASES = np.frombuffer(b"ACGT", np.uint8)
 
@@ -40,8 +40,8 @@ def index_cost(kind: str, symbols: int) -> tuple[float, float]:
 
     def build(corpus: alphabets.Corpus) -> float:
         begin = time.perf_counter()
-        searched = text.lay_out(corpus, both_strands=False, positions=False)
-        index.build(searched, Features(), candidates.Limits())
+        rules = part.Rules.of(Features(), candidates.Limits(), len(corpus.lengths))
+        building.whole(text.SearchText(corpus), rules)
         return time.perf_counter() - begin
 
     build(alphabets.encode(["ACGT"], "dna"))  # Starts JAX and its compiler.

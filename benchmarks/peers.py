@@ -43,9 +43,11 @@ def scikit_learn(train: Dataset, test: Dataset, *, alphabet: str, measure: str) 
     vectorizer = CountVectorizer(
         analyzer="word" if alphabet == "words" else "char",
         token_pattern=r"\S+" if alphabet == "words" else None,
-        ngram_range=(1, {"words": 3, "protein": 4}.get(alphabet, 8)),
+        ngram_range=(1, {"words": 3, "protein": 4, "bytes": 4}.get(alphabet, 8)),
         binary=True,
         min_df=2,
+        encoding="latin-1",
+        lowercase=alphabet != "bytes",
     )
     matrix = vectorizer.fit_transform(train.sequences).astype(float)
     if truth.classes:

@@ -38,7 +38,7 @@ def launch(steps: int, cache: str) -> tuple[float, float]:
             "--config=configs/simulation.py",
             f"--workdir={workdir}",
         ]
-        seconds, _ = timing.run([*command, *flags], cache)
+        seconds = timing.run([*command, *flags], cache).seconds
         with open(f"{workdir}/runs.csv") as file:
             return seconds, float(np.mean([int(row["patterns"]) for row in csv.DictReader(file)]))
 

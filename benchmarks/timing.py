@@ -32,11 +32,10 @@ class Timing(NamedTuple):
     cold: float  # seconds with an empty compilation cache
     warm: float  # seconds for the second run
     peak_mb: float  # of the second run
-    compilations: int  # in the first
 
 
-def run(arguments: Sequence[str], cache: str) -> Run:
-    """Times `python ARGUMENTS`."""
+def run(arguments: Sequence[str], cache: str, code: int = 0) -> Run:
+    """Times `python ARGUMENTS`, which must exit with this code."""
     environment = os.environ | {
         "JAX_COMPILATION_CACHE_DIR": cache,
         "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
@@ -46,15 +45,14 @@ def run(arguments: Sequence[str], cache: str) -> Run:
         command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
     ) as process:
         *messages, (seconds, peak) = ((time.perf_counter() - begin, s) for s in process.stderr)
-    if process.returncode:
+    if process.returncode != code:
         raise RuntimeError("".join(line for _, line in messages))
     return Run(seconds, int(peak) * 1024 / 1e6, messages)
 
 
 def cold_and_warm(arguments: Sequence[str]) -> Timing:
     with tempfile.TemporaryDirectory() as cache:
-        cold, compilations = run(arguments, cache), len(list(Path(cache).glob("*-cache")))
-        return Timing(cold.seconds, *run(arguments, cache)[:2], compilations)
+        return Timing(run(arguments, cache).seconds, *run(arguments, cache)[:2])
 
 
 def header(*names: str) -> None:

@@ -155,7 +155,8 @@ def _blocks(
     dealt = np.arange(size).reshape(each, len(devices)).T.ravel()
 
     def stacked(block: Sequence[Any]) -> Any:
-        chosen = [study.inputs(block[number % len(block)]) for number in dealt.tolist()]
+        inputs = [study.inputs(job) for job in block]
+        chosen = [inputs[number % len(block)] for number in dealt.tolist()]
         return jax.tree.map(lambda *leaves: np.stack(leaves), *chosen)
 
     def collect(block: Sequence[Any], outputs: Any) -> tuple[list[Iterable[Row]], float]:

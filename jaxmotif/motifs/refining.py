@@ -107,4 +107,5 @@ def descend(
         updates, state = optax.scale_by_adam().update(jax.grad(objective)(parameters, batch), state)
         return (optax.apply_updates(parameters, optax.tree.scale(-rate, updates)), state), None
 
-    return jax.lax.scan(step, (parameters, state), (batches, rates))[0]
+    with jax.default_matmul_precision("highest"):  # Prediction, in NumPy, must agree.
+        return jax.lax.scan(step, (parameters, state), (batches, rates))[0]

@@ -63,11 +63,10 @@ def site_scores(bank: Bank, tokens: Array, *, both_strands: bool) -> Array:
 
 def spaced(corpus: Corpus, rows: np.ndarray, slots: np.ndarray, margin: int) -> np.ndarray:
     """The rows' tokens, each at the start of a slot of its own, between two margins of BREAKs."""
-    lengths = corpus.lengths[rows]
-    steps = np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
-    tokens = np.full(slots.sum() + 2 * margin, BREAK, corpus.tokens.dtype)
-    targets = np.repeat(np.cumsum(slots) - slots + margin, lengths) + steps
-    tokens[targets] = corpus.tokens[np.repeat(corpus.starts[rows], lengths) + steps]
+    taken = corpus.take(rows)
+    shifts = np.cumsum(slots) - slots + margin - taken.starts[:-1]
+    tokens = np.full(slots.sum() + 2 * margin, BREAK, taken.tokens.dtype)
+    tokens[np.repeat(shifts, taken.lengths + 1) + np.arange(len(taken.tokens))] = taken.tokens
     return tokens
 
 

@@ -1,0 +1,147 @@
+"""Every feature, and the processes that use it through each interface."""
+
+import json
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jaxmotif
+from benchmarks import datasets, generated
+
+_PEER_LIMIT = 60  # seconds
+
+
+class Job(NamedTuple):
+    """One case at one size. `{out}` in an argument stands for a new folder."""
+
+    interfaces: dict[str, list[str]]  # the arguments of `python`, the main interface first
+    peers: Callable[[], dict[str, tuple[float, float | None]]] = dict  # seconds and score
+    score: Callable[[Path], float] | None = None  # of what the main interface wrote
+
+
+Case = Callable[[Path, int], Job]  # a folder for inputs, and the scale
+
+
+def _inputs(root: Path, kind: str, scale: int) -> Path:
+    folder = root / f"{list(generated.KINDS).index(kind)}-{scale}"
+    if not folder.exists():
+        generated.write(folder, generated.KINDS[kind], scale)
+    return folder
+
+
+def _call(function: str, **arguments: Any) -> list[str]:
+    return ["-m", "benchmarks.calls", function, json.dumps(arguments, default=str)]
+
+
+def _flags(options: dict[str, Any], prefix: str = "") -> list[str]:
+    return [f"--{prefix}{name}={value}" for name, value in options.items()]
+
+
+def _peer(name: str, folder: Path, alphabet: str, measure: str) -> tuple[float, float | None]:
+    splits = {split: datasets.arguments(folder, split) for split in ("train", "test")}
+    command = _call("peer", name=name, **splits, alphabet=alphabet, measure=measure)
+    try:
+        done = subprocess.run(
+            [sys.executable, *command], capture_output=True, check=True, timeout=_PEER_LIMIT
+        )
+    except subprocess.TimeoutExpired:
+        return _PEER_LIMIT, None
+    seconds, score, _ = json.loads(done.stdout.splitlines()[-1])
+    return seconds, score
+
+
+def fit(kind: str, peers: tuple[str, ...] = (), report: bool = False, **options: Any) -> Case:
+    shape = generated.KINDS[kind]
+    measure = {0: "pearson", 2: "auc"}.get(len(shape.shares), "accuracy")
+
+    def job(root: Path, scale: int) -> Job:
+        folder = _inputs(root, kind, scale)
+        data = datasets.arguments(folder, "train")
+        flags = [*datasets.flags(folder, "train"), *_flags(options | {"report": report})]
+        interfaces = {"command": ["-m", "jaxmotif", "fit", *flags, "--out={out}"]}
+        if not report:
+            interfaces["Python"] = _call("fit", data=data, options=options, out="{out}")
+            interfaces["estimator"] = _call(
+                "estimator", data=data, options=options, measurements=not shape.shares
+            )
+
+        def score(out: Path) -> float:
+            test = datasets.read(folder, "test")
+            return jaxmotif.load(out).evaluate(test.sequences, test.labels)[measure]
+
+        return Job(
+            interfaces,
+            lambda: {name: _peer(name, folder, shape.alphabet, measure) for name in peers},
+            score,
+        )
+
+    return job
+
+
+def use(verb: str, kind: str, **options: Any) -> Case:
+    """With a model of the usual size, on test rows."""
+
+    def job(root: Path, scale: int) -> Job:
+        model = _inputs(root, kind, 1) / "-".join(["model", *options])
+        if not model.exists():
+            train = datasets.read(model.parent, "train")
+            jaxmotif.fit(train.sequences, train.labels, **options).save(model)
+        data = datasets.arguments(_inputs(root, kind, scale), "test")
+        interfaces = {"Python": _call("use", data=data, verb=verb, model=model)}
+        command = {"command": ["-m", "jaxmotif", verb, str(model), str(data["path"])]}
+        return Job(interfaces if verb == "report" else command | interfaces)
+
+    return job
+
+
+def launch(launcher: str, study: str, config: str, seeds: int, **fields: Any) -> Case:
+    def job(root: Path, scale: int) -> Job:
+        chosen = fields | {"seeds": seeds * scale}
+        if study == "applications":
+            chosen |= {"data": str(root), "datasets": (_inputs(root, "dna", 1).name,)}
+        flags = [f"--config=configs/{config}.py", "--workdir={out}", *_flags(chosen, "config.")]
+        call = _call("sweep", study=study, config=config, fields=chosen, workdir="{out}")
+        return Job({"launcher": ["-m", f"launch.{launcher}", *flags], "Python": call})
+
+    return job
+
+
+SKLEARN, BOTH = ("scikit-learn",), ("scikit-learn", "C++")
+_SIMULATION = {"alphabet_sizes": (4,), "lengths": (50,), "sizes": (1000,), "motif_lengths": (8,)}
+_SIMULATION |= {
+    "sparsities": (1,),
+    "noises": (0.05,),
+    "losses": ("logistic",),
+    "tasks": ("classes",),
+}
+_COMPARISON = {"lengths": (20,), "alphabet_sizes": (4,), "sizes": (500,)}
+
+CASES = {
+    **{kind: fit(kind, BOTH) for kind in ("dna", "protein", "many short", "few long", "1:100")},
+    "heavy repeats": fit("heavy repeats", BOTH),
+    **{kind: fit(kind, SKLEARN) for kind in ("chars", "50,000 words", "bytes", "30 classes")},
+    "squared loss": fit("measurements", SKLEARN),
+    "rna": fit("rna"),
+    "hex": fit("hex"),
+    "squared hinge": fit("dna", loss="squared_hinge"),
+    "greedy": fit("dna", solver="greedy", max_steps=300),
+    "both strands": fit("dna", strands="both"),
+    "wildcards": fit("dna", max_gap=1),
+    "positions": fit("aligned", positions=True),
+    "counts, idf": fit("dna", features="counts", rescale="idf"),
+    "motifs": fit("dna", motifs=8),
+    "with the report": fit("dna", report=True),
+    "predict": use("predict", "dna"),
+    "predict words": use("predict", "50,000 words"),
+    "predict motifs": use("predict", "dna", motifs=8),
+    "evaluate": use("evaluate", "30 classes"),
+    "sites": use("sites", "dna", motifs=8),
+    "report of motifs": use("report", "dna", motifs=8),
+    "launch.bias": launch("bias", "bias", "bias_table1", 10),
+    "launch.simulate": launch("simulate", "simulation", "simulation", 5, **_SIMULATION),
+    "launch.train": launch("train", "trained", "trained", 1),
+    "launch.compare": launch("compare", "comparison", "comparison", 1, **_COMPARISON),
+    "launch.applications": launch("applications", "applications", "applications", 1),
+}
