@@ -28,6 +28,7 @@ class Kind(NamedTuple):
     grows_longer: bool = False  # at ten times the size; otherwise it has more rows
     repeats: bool = False
     aligned: bool = False
+    motifs: int = 3  # of each class, of which a sequence holds one
 
 
 KINDS = {
@@ -39,7 +40,7 @@ KINDS = {
     "hex": Kind("hex", 400, 4),
     "bytes": Kind("bytes", 400, 4),
     "many short": Kind(rows=10_000),
-    "few long": Kind(rows=40, motif_length=14, grows_longer=True),
+    "few long": Kind(rows=40, motif_length=14, grows_longer=True, motifs=1),
     "1:100": Kind(rows=4000, shares=(100 / 101, 1 / 101)),
     "30 classes": Kind(shares=(1 / 30,) * 30, motif_length=10),
     "heavy repeats": Kind(rows=200, motif_length=12, repeats=True),
@@ -62,9 +63,9 @@ def draw(kind: Kind, scale: int, seed: int) -> tuple[list[str], list[object]]:
         tokens = np.where(rng.random(tokens.shape) < 0.003, tokens, rng.choice(ancestors, rows))
     classes = len(kind.shares) or 4
     labels = rng.choice(classes, rows, p=kind.shares or None)
-    motifs = fixed.integers(min(size, 2000), size=(classes, 3, kind.motif_length))
+    motifs = fixed.integers(min(size, 2000), size=(classes, kind.motifs, kind.motif_length))
     for row in np.flatnonzero((rng.random(rows) < 0.9) & ((labels > 0) | (classes > 2))):
-        motif = motifs[labels[row], rng.integers(3)]
+        motif = motifs[labels[row], rng.integers(kind.motifs)]
         at = 10 if kind.aligned else rng.integers(length - len(motif) + 1)
         site = tokens[row, at : at + len(motif)]
         site[:] = np.where(rng.random(len(motif)) < 0.07, site, motif)

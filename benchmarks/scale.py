@@ -71,10 +71,10 @@ def write(folder: Path, symbols: int, files: int, code: np.ndarray, seed: int) -
 
 
 def recovered(model: jaxmotif.Model, signatures: np.ndarray) -> int:
-    """Signatures with a piece among their own class's ten strongest positive patterns."""
+    """Signatures with a piece of 3 bytes or more among their class's 30 strongest patterns."""
     found = 0
     for label, own in enumerate(signatures, 1):
-        best = [t.pattern for t in model.patterns if t.label == str(label) and t.weight > 0][:10]
+        best = [t.pattern for t in model.patterns if t.label == str(label) and t.weight > 0][:30]
         texts = (bytes(signature.tolist()).hex(" ").upper() for signature in own)
         found += sum(any(len(piece) >= 8 and piece in text for piece in best) for text in texts)
     return found

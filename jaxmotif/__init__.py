@@ -3,13 +3,13 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from jaxmotif.data.dataset import Dataset, read
 from jaxmotif.errors import InputError
-from jaxmotif.hosts import connect
-from jaxmotif.model import Model, load
 
 if TYPE_CHECKING:
+    from jaxmotif.data.dataset import Dataset, read
     from jaxmotif.fitting import fit
+    from jaxmotif.hosts import connect
+    from jaxmotif.model import Model, load
     from jaxmotif.report.page import html_report
     from jaxmotif.studies.bias import bias_sweep, state_entropy
 
@@ -26,8 +26,13 @@ __all__ = [
     "state_entropy",
 ]
 
-# These load on first use, so that prediction and --help needn't wait for JAX.
+# These load on first use, so that prediction needn't wait for JAX, nor --help for SciPy.
 _MODULES = {
+    "Dataset": "data.dataset",
+    "read": "data.dataset",
+    "connect": "hosts",
+    "Model": "model",
+    "load": "model",
     "fit": "fitting",
     "html_report": "report.page",
     "bias_sweep": "studies.bias",

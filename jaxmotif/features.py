@@ -1,13 +1,8 @@
 """The value of a pattern in a sequence: presence or count, times a row and a column scale."""
 
 import dataclasses
-from collections.abc import Sequence
 
 import numpy as np
-import scipy.sparse
-
-from jaxmotif.data.alphabets import Corpus
-from jaxmotif.patterns import Pattern, count_matches
 
 RESCALINGS = ("none", "idf", "l2", "length")
 
@@ -28,10 +23,3 @@ class Features:
         if self.rescale == "l2":
             return 1 / np.sqrt(np.maximum(support, 1))
         return np.ones(support.shape, np.float32)
-
-    def matrix(self, patterns: Sequence[Pattern], corpus: Corpus) -> scipy.sparse.csr_array:
-        """[sequences, patterns] values without the column scales, which a model's weights hold."""
-        matrix = count_matches(patterns, corpus, both_strands=self.both_strands)
-        scales = np.repeat(self.row_scales(corpus.lengths), np.diff(matrix.indptr))
-        matrix.data = scales * matrix.data if self.counts else scales
-        return matrix

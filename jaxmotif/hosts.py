@@ -2,7 +2,6 @@
 
 import collections
 import contextlib
-import importlib.metadata
 import os
 from collections.abc import Iterator
 from typing import Any
@@ -100,9 +99,11 @@ def connect(
         raise InputError("--process_id must be at least 0, and below --num_processes")
     if coordinator is not None and not coordinator.rpartition(":")[2].isdecimal():
         raise InputError(f"--coordinator must be HOST:PORT, not {coordinator!r}")
+    from importlib import metadata
+
     hosts = _join(coordinator, num_processes, process_id)
     try:
-        hosts.agree("version of jaxmotif", importlib.metadata.version("jaxmotif"))
+        hosts.agree("version of jaxmotif", metadata.version("jaxmotif"))
         yield hosts
     except BaseException as error:
         with contextlib.suppress(RuntimeError):  # Only the first failure is kept.

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse
 
-from jaxmotif import metrics, model_file, sites
+from jaxmotif import metrics, model_file, patterns, sites
 from jaxmotif.data import alphabets, files
 from jaxmotif.data import labels as labelling
 from jaxmotif.data.alphabets import Corpus, Text
@@ -100,8 +100,15 @@ class Model:
 
     def scores(self, sequences: Iterable[Text]) -> np.ndarray:
         """[sequences, outputs] scores, from which `decide` and `probabilities` work."""
-        weights = self.weights()
-        parts = [(self._values(corpus) @ weights).toarray() for corpus in self._corpora(sequences)]
+        # Many classes may use one pattern, which is then matched once.
+        distinct = {(t.tokens, t.position): t for t in self.patterns}
+        numbers = {key: number for number, key in enumerate(distinct)}
+        rows = [numbers[t.tokens, t.position] for t in self.patterns]
+        rows += range(len(numbers), len(numbers) + len(self.motifs))
+        entries, weights = self.weights().tocoo(), np.zeros((len(set(rows)), len(self.intercepts)))
+        np.add.at(weights, (np.array(rows, int)[entries.row], entries.col), entries.data)
+        lean = dataclasses.replace(self, patterns=tuple(distinct.values()))
+        parts = [lean._values(corpus) @ weights for corpus in self._corpora(sequences)]
         return np.vstack(parts) + self.intercepts
 
     def transform(self, sequences: Iterable[Text]) -> scipy.sparse.csr_array:
@@ -167,7 +174,7 @@ class Model:
         return [Pattern(term.tokens, term.position) for term in self.patterns]
 
     def _values(self, corpus: Corpus) -> scipy.sparse.csr_array:
-        exact = self.features.matrix(self._patterns(), corpus)
+        exact = patterns.values(self._patterns(), corpus, self.features)
         if not self.motifs:
             return exact
         bank = scoring.Bank.of(self.motifs)

@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse
 
 from jaxmotif.data.alphabets import BREAK, Corpus
+from jaxmotif.features import Features
 
 _COMPLEMENT = {"A": "T", "C": "G", "G": "C", "T": "A", None: None}
 _ESCAPED = {"*": "\\*", "@": "\\@", "\\": "\\\\", None: "*"}
@@ -29,6 +30,16 @@ class Pattern(NamedTuple):
 
     def reverse_complement(self) -> "Pattern":
         return Pattern(tuple(_COMPLEMENT[token] for token in reversed(self.tokens)))
+
+
+def values(
+    patterns: Sequence[Pattern], corpus: Corpus, features: Features
+) -> scipy.sparse.csr_array:
+    """[sequences, patterns] values without the column scales, which a model's weights hold."""
+    matrix = count_matches(patterns, corpus, both_strands=features.both_strands)
+    scales = np.repeat(features.row_scales(corpus.lengths), np.diff(matrix.indptr))
+    matrix.data = scales * matrix.data if features.counts else scales
+    return matrix
 
 
 def count_matches(

@@ -75,7 +75,8 @@ def prepare(
         corpus = stored.join(itertools.chain(corpus.batches(), shuffled), held=budget.held)
     held_out = []
     if options.penalty == "auto" or options.motifs or options.folds:
-        cost = len(corpus.tokens) * (_WILDCARD_COST if options.has_wildcards else 1)
+        cost = len(corpus.tokens) * len(truth.targets)
+        cost *= _WILDCARD_COST if options.has_wildcards else 1
         affordable = -(-_SYMBOLS_FOR_ONE_FOLD // cost)
         held_out = folds.held_out_masks(
             rng, truth, together, weights, folds=options.folds, affordable=affordable

@@ -5,7 +5,6 @@ import os
 from pathlib import Path
 
 import platformdirs
-import psutil
 
 
 def use_compilation_cache() -> None:
@@ -37,6 +36,8 @@ def threads() -> int:
 
 def memory() -> float:
     """The machine's bytes of memory, or those of its container or batch job if they are fewer."""
+    import psutil  # --help needn't wait for it.
+
     limits = [float(psutil.virtual_memory().total)]
     with contextlib.suppress(OSError):
         group = Path(Path("/proc/self/cgroup").read_text().rpartition("::")[2].strip())

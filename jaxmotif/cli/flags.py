@@ -55,6 +55,12 @@ def parser() -> argparse.ArgumentParser:
     return root
 
 
+def options(args: argparse.Namespace) -> dict[str, Any]:
+    """Those of `fit`, checked."""
+    given = {field.name: getattr(args, field.name) for field in dataclasses.fields(Options)}
+    return vars(Options(**given)).copy()
+
+
 def _add_data(command: argparse.ArgumentParser, *, labelled: bool) -> None:
     command.add_argument(
         "path",

@@ -1,36 +1,24 @@
-"""The subcommands. Results go to standard output, all else to error."""
+"""The process: parse the flags, run a subcommand, and report a mistake in a line or two."""
 
-import argparse
-import dataclasses
 import gc
-import json
 import logging
 import os
-import shutil
 import sys
-import tempfile
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
 
-import jaxmotif
-from jaxmotif import hosts, runtime
 from jaxmotif.cli import flags
-from jaxmotif.data import dataset, files
-from jaxmotif.data.dataset import Dataset, Hints
 from jaxmotif.errors import InputError
-from jaxmotif.model import Model
-from jaxmotif.options import Options
-from jaxmotif.report import bed, summaries
-
-_DATA_FLAGS = {"path", "positives", "negatives", "labels"}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     logging.basicConfig(format="jaxmotif: %(message)s")
     try:
         args = flags.parser().parse_args(argv)
-        commands = {"fit": _fit, "predict": _predict, "evaluate": _evaluate, "sites": _sites}
-        commands[args.command](args)
+        if args.command == "fit":
+            flags.options(args)
+        from jaxmotif.cli import commands  # Help and mistakes needn't wait for its imports.
+
+        getattr(commands, args.command)(args)
         sys.stdout.flush()
     except BrokenPipeError:  # The reader has what it wanted. Python would flush again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -49,95 +37,3 @@ def run() -> None:
     code = main()
     gc.freeze()
     sys.exit(code)
-
-
-def _fit(args: argparse.Namespace) -> None:
-    options = {field.name: getattr(args, field.name) for field in dataclasses.fields(Options)}
-    Options(**options)  # A mistake in the flags shouldn't wait for the data to be read.
-    runtime.use_compilation_cache()
-    with hosts.connect(args.coordinator, args.num_processes, args.process_id) as together:
-        for folder in filter(None, [args.out if together.leads else None, args.index]):
-            files.check_writable(folder)
-        data = jaxmotif.read(**_data_flags(args), alphabet=args.alphabet, memory=args.memory)
-        labels = data.labels if args.positives else _labels(args, data)
-        if data.columns.get("label", "").lower() == "class" and all(
-            map(str.isdecimal, labels or ())
-        ):
-            options["loss"] = args.loss or "logistic"  # The name says that these measure nothing.
-        with data.located_errors():
-            options |= {"sample_weight": data.weights, "groups": data.groups, "hosts": together}
-            model = jaxmotif.fit(data.sequences, labels, progress=_show, **options)
-    if not together.leads:
-        return
-    model = dataclasses.replace(model, columns=data.columns)
-    extras = {}
-    if args.report:
-        extras["report.html"] = jaxmotif.html_report(model, data.sequences, labels, ids=data.ids)
-    model.save(args.out, extras)
-    print(f"\n{summaries.fitted(model)}\n\nWrote {args.out}", file=sys.stderr)
-
-
-def _predict(args: argparse.Namespace) -> None:
-    model = jaxmotif.load(args.model)
-    # Rows wait in a file, so that a fault late in the input leaves no partial table.
-    with tempfile.SpooledTemporaryFile(1 << 24, "w+", encoding="utf-8") as table:
-        for data in _stream(args, model):
-            with data.located_errors():
-                scores = model.scores(data.sequences)
-            columns = {"id": data.ids, "prediction": model.decide(scores).tolist()}
-            if scores.shape[1] == 1:
-                columns["score"] = scores[:, 0].tolist()
-            if model.loss == "logistic":
-                names = [f"p_{label}" for label in model.classes]
-                columns |= zip(names, model.probabilities(scores).T.tolist(), strict=True)
-            head = [] if table.tell() else [list(columns)]
-            table.write(files.format_tsv([*head, *zip(*columns.values(), strict=True)]))
-        table.seek(0)
-        shutil.copyfileobj(table, sys.stdout)
-
-
-def _evaluate(args: argparse.Namespace) -> None:
-    model = jaxmotif.load(args.model)
-    known: dict[str, Any] = {"alphabet": model.alphabet, "hints": _hints(model)}
-    data = jaxmotif.read(**_data_flags(args), **known, memory="auto")
-    with data.located_errors():
-        measures = model.evaluate(data.sequences, _labels(args, data))
-    print(json.dumps(measures) if args.json else summaries.evaluated(measures))
-
-
-def _sites(args: argparse.Namespace) -> None:
-    model = jaxmotif.load(args.model)
-    if args.only_motifs:
-        if not model.motifs:
-            raise InputError(f"{args.model}: the model has no motifs; fit it with --motifs=16")
-        model = dataclasses.replace(model, patterns=())
-    for data in _stream(args, model):
-        with data.located_errors():
-            sys.stdout.writelines(
-                bed.lines(model, data.ids, data.sequences, least=args.min_contribution)
-            )
-
-
-def _data_flags(args: argparse.Namespace) -> dict[str, Any]:
-    return {k: v for k, v in vars(args).items() if k in _DATA_FLAGS or k.endswith("_column")}
-
-
-def _hints(model: Model) -> Hints:
-    return Hints(model.columns, [str(label) for label in model.classes])
-
-
-def _stream(args: argparse.Namespace, model: Model) -> Iterator[Dataset]:
-    return dataset.stream(**_data_flags(args), alphabet=model.alphabet, hints=_hints(model))
-
-
-def _labels(args: argparse.Namespace, data: Dataset) -> list[str]:
-    if data.labels is None:
-        raise InputError(
-            f"{args.path or args.positives}: no labels; add --labels=TABLE, "
-            "or use --positives and --negatives"
-        )
-    return data.labels
-
-
-def _show(stage: str) -> None:
-    print(stage, file=sys.stderr, flush=True)

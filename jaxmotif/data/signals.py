@@ -51,7 +51,8 @@ def is_positional(corpus: Corpus, residuals: np.ndarray) -> bool:
 
     def stands_out(output: np.ndarray) -> bool:
         gradients, variances = sums(output - output.mean()), sums(output**2)
-        seen = variances > 0
+        # A cell with few rows, or none of a rare class, would understate its own variance.
+        seen, variances = variances > 0, np.maximum(variances, variances.mean(0))
         squares = (gradients - gradients.mean(0))[seen] ** 2 / variances[seen]
         return bool(squares.max(initial=0) > 6**2 and np.sum(squares - 1) > _CLEAR * len(output))
 

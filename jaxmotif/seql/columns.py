@@ -9,13 +9,13 @@ from jaxmotif.seql import scan
 from jaxmotif.seql.loops import coarse_bucket, pad
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
+@dataclasses.dataclass(eq=False)
 class Column:
     """A feature: where its pattern occurs in the text, and its values in the rows that hold it."""
 
     hash: int
     node: int
-    place: tuple[int, int, int]  # start, length, wildcard bits
+    place: tuple[int, int, int]  # start, length, wildcard bits; a plainer name may replace it
     rows: np.ndarray
     values: np.ndarray
     scale: float  # the part of the values that a model keeps in the weight

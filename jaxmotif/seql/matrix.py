@@ -74,7 +74,7 @@ class Matrix(NamedTuple):
 
 
 def capacity(size: int) -> int:
-    return coarse_bucket(size + 1, 1 << 15)
+    return coarse_bucket(size + 1, 1 << 13)
 
 
 def dot(matrix: Matrix, column: jax.Array, vector: jax.Array) -> jax.Array:

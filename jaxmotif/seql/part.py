@@ -231,7 +231,7 @@ def _all_sums(
 
 def _shortest_of_each_column(hashes: np.ndarray, nodes: _Nodes, allowed: np.ndarray) -> np.ndarray:
     """Of the allowed nodes with one hash, the shortest, and of those the first in sorted order."""
-    twins = _possible_twins(hashes, allowed)
+    twins = possible_twins(hashes, allowed)
     twins = twins[np.argsort(hashes[twins], kind="stable")]
     firsts = np.flatnonzero(np.diff(hashes[twins], prepend=~hashes[twins[:1]]))
     ranks = nodes.lengths[twins].astype(np.int64) << 32 | nodes.begins[twins]
@@ -241,8 +241,8 @@ def _shortest_of_each_column(hashes: np.ndarray, nodes: _Nodes, allowed: np.ndar
     return np.flatnonzero(kept)
 
 
-def _possible_twins(hashes: np.ndarray, allowed: np.ndarray) -> np.ndarray:
-    """The nodes that share half a hash. Sorting it with their number is far faster than argsort."""
+def possible_twins(hashes: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+    """Those that share half a hash. Sorting it with their number is far faster than argsort."""
     packed = hashes >> np.uint64(32) << np.uint64(32)
     packed |= np.arange(len(hashes), dtype=np.uint32)
     packed = packed[allowed]

@@ -71,7 +71,7 @@ def search(
     def begin(task: Task) -> Asking[tuple[Solution, float]]:
         empty = solution.constant(task.problem(1, l1_ratio), loss)
         residuals, _ = derivatives(task.problem(1, l1_ratio), loss, empty.point.scores)
-        return empty, max((yield Query(residuals, 0, 1)).largest, 1e-12)
+        return empty, max((yield Query(residuals, 0, 1, rough=True)).largest, 1e-12)
 
     def visit(penalty: float, ratio: float, solutions: list[Solution]) -> _Visit:
         if stops:

@@ -1,6 +1,8 @@
 """All the patterns that a model may use, behind one question: which have the largest gradient?"""
 
 import functools
+import itertools
+import math
 import weakref
 from collections.abc import Generator, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
@@ -8,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 import jax
 import numpy as np
 
+from jaxmotif import runtime
 from jaxmotif.data.alphabets import Corpus
 from jaxmotif.features import Features
 from jaxmotif.patterns import Pattern, count_matches
@@ -17,6 +20,7 @@ from jaxmotif.seql.candidates import UNINDEXED, Candidates, Limits
 from jaxmotif.seql.columns import Column
 from jaxmotif.seql.index import Index
 from jaxmotif.seql.loops import Map, pad
+from jaxmotif.seql.objective import TOLERANCE
 from jaxmotif.seql.text import SearchText
 
 _NARROW_ROWS = 1 << 17  # With more, or with counts, int32 would round the residuals too coarsely.
@@ -29,6 +33,7 @@ class Query(NamedTuple):
     above: float
     count: int  # type: ignore[assignment]
     known: Sequence[Column] = ()
+    rough: bool = False  # whether a few that are barely above may be missed, to save time
 
 
 class Found(NamedTuple):
@@ -96,7 +101,12 @@ class Space:
     def answer(self, queries: Sequence[Query], each: Map = map) -> list[Found]:
         questions = [self._question(query) for query in queries]
         indexed = self.index.strongest(questions, each)
-        chosen = list(each(self._complete, queries, questions, indexed))
+        if self._tree is not None:
+            searched = _search(self._tree, queries, indexed, each)
+            indexed = list(map(self._merge, queries, questions, indexed, searched))
+        chosen = [
+            self._one_name_each(c).best(q.count) for q, c in zip(queries, indexed, strict=True)
+        ]
         columns = self._columns_of(functools.reduce(Candidates.join, chosen), each)
         return [Found([columns[key] for key in c.hashes.tolist()], c.bounds) for c in chosen]
 
@@ -118,13 +128,18 @@ class Space:
         largest = float(abs(values).max())
         return part.Question(pad(values, len(values)), unit, largest, *query[1:3], known)
 
-    def _complete(self, query: Query, question: part.Question, found: Candidates) -> Candidates:
-        """Adds the patterns with wildcards, and leaves one name for each column."""
-        if self._tree is not None:
-            above = max(query.above, found.cutoff(query.count))
-            settings: dict[str, Any] = {"count": query.count, "known": question.known}
-            found = found.join(self._tree.strongest(query.residuals, above=above, **settings))
-        return self._one_name_each(found).best(query.count)
+    def _merge(
+        self, query: Query, question: part.Question, indexed: Candidates, searched: Candidates
+    ) -> Candidates:
+        """Also renames the known columns whose plainest pattern a rough search had missed."""
+        places = np.array([column.place for column in query.known], np.int64).reshape(-1, 3)
+        hashes = np.array([column.hash for column in query.known], np.uint64)
+        known = Candidates(0.0 * hashes, hashes, np.full(len(hashes), UNINDEXED), *places.T)
+        others = np.isin(searched.hashes, hashes) & (not query.rough)
+        named = self._one_name_each(known.join(searched.take(others)))
+        for key, _, start, length, gaps in _records(named):
+            self._columns[key].place = start, length, gaps
+        return indexed.join(searched.take(searched.bounds > query.above).without(question.known))
 
     def _one_name_each(self, found: Candidates) -> Candidates:
         """Shortest, then plain before wildcard or positional, then alphabetically."""
@@ -169,6 +184,27 @@ class Space:
             (own.astype(np.int32), count.copy() if self._features.counts else None)
             for own, count in zip(rows, counts, strict=True)
         ]
+
+
+def _search(
+    tree: wildcards.Tree, queries: Sequence[Query], indexed: Sequence[Candidates], each: Map
+) -> list[Candidates]:
+    """For each query, the patterns with wildcards, known ones too. Spare threads share a search."""
+    requests = [
+        wildcards.Request(
+            query.residuals,
+            max(query.above * (1 - 2 * TOLERANCE), found.cutoff(query.count)),
+            query.count + len(query.known),
+            query.rough,
+        )
+        for query, found in zip(queries, indexed, strict=True)
+    ]
+    lanes = math.lcm(runtime.threads(), len(queries)) // len(queries)
+    shares = each(
+        lambda pair: tree.strongest(pair[0], pair[1], lanes),
+        itertools.product(requests, range(lanes)),
+    )
+    return [functools.reduce(Candidates.join, itertools.islice(shares, lanes)) for _ in queries]
 
 
 def _records(found: Candidates) -> list[tuple[int, ...]]:

@@ -18,8 +18,9 @@ from jaxmotif.seql.bound import Bound
 from jaxmotif.seql.candidates import UNINDEXED, Candidates, Limits
 from jaxmotif.seql.text import SearchText
 
-_CHUNK = 1 << 17  # occurrences
-_PLACE_BITS = 30  # A place shares one sort key with its node and symbol.
+_CHUNK = 1 << 16  # occurrences
+_WIDEST_TABLE = 32  # symbols
+_ROUGH = 3  # times the threshold that a bound must reach for a rough search to go deeper
 _WORK_PER_TOKEN = 2000  # occurrences that one search may read
 _LEAST_WORK = 300_000_000
 _MAX_WAITING = 200_000_000  # occurrences on the stack, at 8 bytes each
@@ -28,7 +29,8 @@ _MAX_WAITING = 200_000_000  # occurrences on the stack, at 8 bytes each
 class _Nodes(NamedTuple):
     """Patterns and their occurrences. A node's occurrences are in order of rows."""
 
-    places: np.ndarray  # [occurrences] of the token that follows the pattern
+    places: np.ndarray  # [occurrences] where the pattern starts
+    rows: np.ndarray  # [occurrences]
     sizes: np.ndarray  # [nodes]
     lengths: np.ndarray  # [nodes]
     wildcards: np.ndarray  # [nodes] bit k is set if token k is a wildcard
@@ -36,10 +38,28 @@ class _Nodes(NamedTuple):
     def select(self, kept: np.ndarray) -> "_Nodes":
         if kept.all():
             return self
-        return _Nodes(self.places[np.repeat(kept, self.sizes)], *(a[kept] for a in self[1:]))
+        held = np.repeat(kept, self.sizes)
+        return _Nodes(self.places[held], self.rows[held], *(array[kept] for array in self[2:]))
 
     def firsts(self) -> np.ndarray:
         return np.cumsum(self.sizes) - self.sizes
+
+
+class _Context(NamedTuple):
+    """What the children of some nodes need, for each occurrence. The text is read only for this."""
+
+    symbols: np.ndarray  # [gaps, occurrences] the one after each number of wildcards
+    sides: np.ndarray  # 2 × width × its node, plus 1 if its residual is negative
+    terms: np.ndarray  # of the bound
+
+
+class Request(NamedTuple):
+    """Asks for every pattern with a wildcard, that may be among the strongest."""
+
+    residuals: np.ndarray
+    above: float
+    count: int  # type: ignore[assignment]
+    rough: bool  # whether it may miss some that are barely above
 
 
 class Tree:
@@ -47,41 +67,40 @@ class Tree:
 
     def __init__(self, text: SearchText, features: Features, limits: Limits):
         self.text, self.features, self.limits = text, features, limits
-        whole = text.whole()
-        rows = whole.rows[whole.of_tokens()]
-        # With each row's copies side by side, sorting by place also sorts by row.
-        self.origins = np.argsort(rows, kind="stable")
-        self.rows, self.tokens = rows[self.origins], whole.tokens[self.origins]
-        self.width = int(self.tokens.max()) + 1
         self.hashes = part.row_hashes(len(text.corpus.lengths))
-        self.starts = np.arange(len(rows)) if features.counts else self._distinct_starts()
-        # following[gap][place]: the symbol after that many wildcards, which match no BREAK.
-        self.following = [self.tokens]
+        whole = text.whole()
+        tokens, rows = whole.tokens, whole.rows[whole.of_tokens()]
+        self.width = int(tokens.max()) + 1
+        # following[place, gap]: the symbol after that many wildcards, which match no BREAK.
+        following = [tokens]
         for _ in range(limits.widest_gap):
-            self.following.append(np.roll(self.following[-1], -1) * (self.tokens != BREAK))
+            following.append(np.roll(following[-1], -1) * (tokens != BREAK))
+        self.following = np.stack(following, axis=1)
+        places = np.flatnonzero(tokens) if features.counts else self._distinct_starts(tokens, rows)
+        places = places[np.lexsort((rows[places], tokens[places]))].astype(np.int32)
+        sizes = np.diff(np.flatnonzero(_changes(tokens[places])), append=len(places))
+        self._symbols = list(_chunks(_Nodes(places, rows[places], sizes, 0 * sizes + 1, 0 * sizes)))
 
-    def _distinct_starts(self) -> np.ndarray:
+    def _distinct_starts(self, tokens: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Presence needs a row's equal windows only once, which empties out long repeats."""
-        windows = self.rows.astype(np.uint64)
+        windows = rows.astype(np.uint64)
         for offset in range(self.limits.longest_gapped):
             windows ^= windows >> np.uint64(29)
             windows *= np.uint64(0x9E3779B97F4A7C15)
-            windows += np.roll(self.tokens, -offset).astype(np.uint64) << np.uint64(32)
-        return np.sort(np.unique(windows, return_index=True)[1])
+            windows += np.roll(tokens, -offset).astype(np.uint64) << np.uint64(32)
+        kept, twins = tokens != BREAK, part.possible_twins(windows, tokens != BREAK)
+        kept[twins] = False
+        kept[twins[np.unique(windows[twins], return_index=True)[1]]] = True
+        return np.flatnonzero(kept)
 
-    def strongest(
-        self, residuals: np.ndarray, *, above: float, count: int, known: np.ndarray
-    ) -> Candidates:
-        """Every pattern with a wildcard, not yet known, that may be among the `count` strongest."""
-        search = _Search(self, residuals, above, count, known)
-        zero = np.zeros(1, np.int64)
-        waiting = [_Nodes(self.starts, zero + len(self.starts), zero, zero)]
-        work = 0
+    def strongest(self, request: Request, lane: int, lanes: int) -> Candidates:
+        """Searches one of `lanes` shares of the first symbols."""
+        search, waiting, work = _Search(self, request), self._symbols[lane::lanes], 0
         while waiting:
             nodes = waiting.pop()
-            work += len(nodes.places) * len(self.following)
+            work += len(nodes.places) * self.following.shape[1]
             waiting += _chunks(search.grow(nodes))
-            too_long = work > max(_LEAST_WORK, _WORK_PER_TOKEN * len(self.tokens))
+            too_long = work > max(_LEAST_WORK, _WORK_PER_TOKEN * len(self.following))
             if too_long or sum(len(chunk.places) for chunk in waiting) > _MAX_WAITING:
                 raise InputError(
                     "the wildcard search would outgrow time or memory; lower --max_gap, "
@@ -91,111 +110,122 @@ class Tree:
 
 
 class _Search:
-    """One set of residuals, and the best patterns so far, whose gradients raise the threshold."""
+    """One request, and the best patterns so far, whose gradients raise the threshold."""
 
-    def __init__(
-        self, tree: Tree, residuals: np.ndarray, above: float, count: int, known: np.ndarray
-    ):
+    def __init__(self, tree: Tree, request: Request):
         self.found = Candidates.none()
-        self._tree, self._threshold, self._count, self._known = tree, above, count, known
-        self._values = residuals * tree.features.row_scales(tree.text.corpus.lengths)
-        self._bound = Bound.of(self._values, tree.features, tree.limits.min_support, len(residuals))
+        self._tree, self._request, self._threshold = tree, request, request.above
+        self._deeper = _ROUGH * request.above if request.rough else 0.0
+        self._values = request.residuals * tree.features.row_scales(tree.text.corpus.lengths)
+        self._bound = Bound.of(
+            self._values, tree.features, tree.limits.min_support, len(self._values)
+        )
         self._signed_terms = np.copysign(self._bound.terms, self._values)
 
     def grow(self, nodes: _Nodes) -> _Nodes:
         """Records the children that violate, and returns those whose extensions might."""
-        limits = self._tree.limits
-        terms = self._signed_terms.take(self._tree.rows.take(nodes.places))
-        sides = np.repeat(np.arange(len(nodes.sizes)) * (2 * self._tree.width), nodes.sizes)
+        tree, limits = self._tree, self._tree.limits
+        ends = nodes.places + np.repeat(nodes.lengths, nodes.sizes)
+        symbols = np.ascontiguousarray(tree.following.take(ends, axis=0).T)
+        terms = self._signed_terms.take(nodes.rows)
+        sides = np.repeat(np.arange(len(nodes.sizes)) * (2 * tree.width), nodes.sizes)
         sides += terms < 0
-        np.abs(terms, out=terms)
+        context = _Context(symbols, sides, np.abs(terms))
         room = np.minimum(limits.longest_gapped - 1 - nodes.lengths, limits.widest_gap)
         if limits.max_wildcards:
             room = np.minimum(room, limits.max_wildcards - np.bitwise_count(nodes.wildcards))
-        room[nodes.lengths == 0] = 0
         children = [
-            self._judge(self._children(nodes, gap, room >= gap, sides, terms), gap)
-            for gap in range(room.max() + 1)
+            self._children(nodes, context, gap, room >= gap) for gap in range(room.max() + 1)
         ]
         return _Nodes(*map(np.concatenate, zip(*children, strict=True)))
 
-    def _children(
-        self, nodes: _Nodes, gap: int, allowed: np.ndarray, sides: np.ndarray, terms: np.ndarray
-    ) -> _Nodes:
-        """The children after one gap, less most of those that the bound rules out.
+    def _promising(self, context: _Context, gap: int, allowed: np.ndarray) -> np.ndarray:
+        """The occurrences of the children after one gap, less most that the bound rules out.
 
         Summing over occurrences in place of rows needs no sorting, and only makes a bound larger.
         So do the collisions that keep the table small when the alphabet is large.
         """
-        width = self._tree.width
-        symbols = self._tree.following[gap].take(nodes.places)
-        keys = np.multiply(symbols, 2, dtype=np.int64)
-        keys += sides
-        cells, size = keys, 2 * width * len(nodes.sizes)
-        if size > 8 * len(keys):
-            size = 1 << (4 * len(keys)).bit_length()
-            cells = keys & (size - 1)
-        passing = np.bincount(cells, terms, size) > self._bound.sum_needed(self._threshold)
-        passing = np.repeat(passing[::2] | passing[1::2], 2)
-        kept = np.flatnonzero(passing.take(cells) & (symbols != BREAK))
-        packed = keys.take(kept)
-        packed >>= 1
-        packed <<= _PLACE_BITS
-        packed |= nodes.places.take(kept)
-        packed.sort()
-        firsts = np.flatnonzero(_changes(packed >> _PLACE_BITS))
-        parents = (packed[firsts] >> _PLACE_BITS) // width
+        symbols, needed = context.symbols[gap], self._bound.sum_needed
+        cells = np.multiply(symbols, 2, dtype=np.int64)
+        cells += context.sides
+        size = 2 * self._tree.width * len(allowed)
+        if is_hashed := self._tree.width > _WIDEST_TABLE:
+            size = 1 << (4 * len(cells)).bit_length()
+            cells &= size - 1
+        positive, negative = np.bincount(cells, context.terms, size).reshape(-1, 2).T
+        larger = np.maximum(positive, negative)
+        passing = larger > needed(self._threshold)
+        if is_hashed:
+            possible = (symbols != BREAK) & allowed.take(context.sides // (2 * self._tree.width))
+            return np.flatnonzero(np.repeat(passing, 2).take(cells) & possible)
+        if self._request.rough:
+            is_strong = abs(positive - negative) > needed(self._request.above)
+            passing &= is_strong | (larger > needed(self._deeper))
+        passing = passing.reshape(len(allowed), -1) & allowed[:, None]
+        passing[:, BREAK] = False
+        return np.flatnonzero(np.repeat(passing, 2).take(cells))
+
+    def _children(self, nodes: _Nodes, context: _Context, gap: int, allowed: np.ndarray) -> _Nodes:
+        kept = self._promising(context, gap, allowed)
+        # Sorted by symbol alone, which is a radix sort, each node's occurrences stay together.
+        kept = kept.take(np.argsort(context.symbols[gap].take(kept), kind="stable"))
+        sides = context.sides.take(kept)
+        firsts = np.flatnonzero(_changes(sides >> 1) | _changes(context.symbols[gap].take(kept)))
+        parents = sides[firsts] // (2 * self._tree.width)
         lengths = nodes.lengths[parents]
-        return _Nodes(
-            (packed & ((1 << _PLACE_BITS) - 1)) + (gap + 1),
-            np.diff(firsts, append=len(packed)),
+        children = _Nodes(
+            nodes.places.take(kept),
+            nodes.rows.take(kept),
+            np.diff(firsts, append=len(kept)),
             lengths + gap + 1,
             nodes.wildcards[parents] | ((1 << gap) - 1) << lengths,
-        ).select(allowed[parents])
+        )
+        is_needed = np.ones(len(firsts), bool)
+        for hidden in context.symbols[:gap]:
+            # A wildcard that always stands for one symbol only repeats the plainer pattern.
+            varies = _changes(hidden.take(kept))
+            varies[firsts] = False
+            is_needed &= np.logical_or.reduceat(varies, firsts)
+        return self._judge(children, firsts, is_needed)
 
-    def _judge(self, nodes: _Nodes, gap: int) -> _Nodes:
-        tree, limits, firsts = self._tree, self._tree.limits, nodes.firsts()
-        rows = tree.rows.take(nodes.places)
-        is_new = _changes(rows)
+    def _judge(self, nodes: _Nodes, firsts: np.ndarray, is_needed: np.ndarray) -> _Nodes:
+        tree, limits = self._tree, self._tree.limits
+        is_new = _changes(nodes.rows)
         is_new[firsts] = True
         support = np.add.reduceat(is_new, firsts, dtype=np.int32)
-        terms = self._signed_terms.take(rows)
+        terms = self._signed_terms.take(nodes.rows)
         if not tree.features.counts:
             terms *= is_new
         net, total = np.add.reduceat(terms, firsts), np.add.reduceat(abs(terms), firsts)
-        live = support >= limits.min_support
-        for back in range(2, gap + 2):
-            # A wildcard that always stands for one symbol only repeats the plainer pattern.
-            varies = _changes(tree.tokens.take(nodes.places - back))
-            varies[firsts] = False
-            live &= np.logical_or.reduceat(varies, firsts)
+        live = is_needed & (support >= limits.min_support)
         bounds = self._bound.finish((total + abs(net)) / 2)
         if self._bound.power == 2:
-            net = np.add.reduceat(self._values.take(rows) * is_new, firsts)
+            net = np.add.reduceat(self._values.take(nodes.rows) * is_new, firsts)
         gradients = abs(net) * tree.features.column_scales(support, len(self._values))
         usable = live & (nodes.wildcards != 0) & (nodes.lengths >= limits.min_length)
         self._record(nodes, usable & (gradients > self._threshold), gradients)
-        return nodes.select(
-            live & (bounds > self._threshold) & (nodes.lengths < limits.longest_gapped)
+        live &= (bounds > max(self._threshold, self._deeper)) & (
+            nodes.lengths < limits.longest_gapped
         )
+        return nodes.select(live)
 
     def _record(self, nodes: _Nodes, violates: np.ndarray, gradients: np.ndarray) -> None:
         if not violates.any():
             return
         tree, nodes = self._tree, nodes.select(violates)
-        rows, firsts = tree.rows.take(nodes.places), nodes.firsts()
+        rows, firsts, count = nodes.rows, nodes.firsts(), self._request.count
         counted = _changes(rows) | tree.features.counts
         counted[firsts] = True
         halves = (
             np.add.reduceat(h.take(rows) * counted, firsts, dtype=np.int32) for h in tree.hashes
         )
-        starts = tree.origins[nodes.places[firsts] - nodes.lengths]
+        starts = nodes.places[firsts]
         names = np.full(len(starts), UNINDEXED), starts, nodes.lengths, nodes.wildcards
         new = Candidates(gradients[violates], part.join_hash(*halves), *names)
-        self.found = self.found.join(new.without(self._known))
-        if len(self.found.bounds) > 2 * self._count:
+        self.found = self.found.join(new)
+        if len(self.found.bounds) > 2 * count:
             self.found = self.found.plainest()
-            self._threshold = max(self._threshold, self.found.cutoff(self._count))
+            self._threshold = max(self._threshold, self.found.cutoff(count))
             self.found = self.found.take(self.found.bounds > self._threshold)
 
 
@@ -209,5 +239,5 @@ def _chunks(nodes: _Nodes) -> Iterator[_Nodes]:
     firsts = np.append(nodes.firsts(), len(nodes.places))
     edges = [*np.flatnonzero(_changes(firsts[:-1] // _CHUNK)), len(nodes.sizes)]
     for begin, end in itertools.pairwise(edges):
-        places = nodes.places[firsts[begin] : firsts[end]]
-        yield _Nodes(places, *(array[begin:end] for array in nodes[1:]))
+        held = slice(firsts[begin], firsts[end])
+        yield _Nodes(nodes.places[held], nodes.rows[held], *(a[begin:end] for a in nodes[2:]))

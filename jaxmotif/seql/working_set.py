@@ -20,7 +20,8 @@ def solve(
     """Descends from `start` until no pattern at all violates optimality."""
     current, allowed, inside = start._replace(steps=0), TOLERANCE * problem.l1, np.inf
     while True:
-        found = yield _violators(problem, loss, current)
+        may_end = inside <= allowed or current.steps == max_steps
+        found = yield _violators(problem, loss, current, rough=not may_end)
         violation = max(inside, found.largest - problem.l1)
         if violation <= allowed or current.steps == max_steps:
             return current._replace(violation=float(violation))
@@ -32,14 +33,14 @@ def solve(
 def approach(problem: Problem, loss: Loss, start: Solution) -> Asking[Solution]:
     """One rough round. It is enough to follow a path, as scores settle before weights do."""
     start = start.pruned()
-    found = yield _violators(problem, loss, start)
+    found = yield _violators(problem, loss, start, rough=True)
     return _descend(problem, loss, start, found, _ROUGH * problem.l1)[0]
 
 
-def _violators(problem: Problem, loss: Loss, current: Solution) -> Query:
+def _violators(problem: Problem, loss: Loss, current: Solution, *, rough: bool) -> Query:
     residuals, _ = derivatives(problem, loss, current.point.scores)
     room = max(_LEAST_ADDED, 2 * int(np.count_nonzero(current.point.weights)))
-    return Query(residuals, problem.l1, room, current.columns)
+    return Query(residuals, problem.l1, room, current.columns, rough)
 
 
 def _descend(

@@ -18,6 +18,7 @@ from jaxmotif.errors import InputError
 from jaxmotif.features import RESCALINGS, Features
 from jaxmotif.hosts import ALONE, Hosts
 from jaxmotif.losses import LOSSES
+from jaxmotif.patterns import values
 from jaxmotif.seql import bound, building, greedy, part, scan
 from jaxmotif.seql.candidates import Limits
 from jaxmotif.seql.loops import bucket, on_host, pad
@@ -196,7 +197,7 @@ def job_rows(config: Config, job: Job, fitted: dict[str, np.ndarray]) -> list[sw
     searched = SearchText(train.corpus)
     used = np.flatnonzero(fitted["weights"])
     patterns = [searched.pattern(fitted["starts"][j], fitted["lengths"][j]) for j in used]
-    matrix = Features(rescale=job.at.rescale).matrix(patterns, test.corpus)
+    matrix = values(patterns, test.corpus, Features(rescale=job.at.rescale))
     weights = fitted["weights"][used].astype(float)
     found = metrics.summarize(test.truth, (matrix @ weights + fitted["intercept"])[:, None])
     recovered = False
