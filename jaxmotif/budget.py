@@ -17,6 +17,7 @@ _DEFAULT_SHARE = 0.5  # of the machine's memory
 _PROCESS = 400e6  # Python, JAX and a batch of input
 _ROW, _ROW_AND_TASK = 400, 80  # a row's id and label; its scores in one fold for one class
 _WHOLE = 100  # a symbol, in a fit whose index is one part
+_ENTRY = {True: 8, False: 30}  # a row that holds a pattern, if all values are 1 or not
 _SUFFIX = 170  # at the peak of building one of many parts
 
 _LARGEST_WHOLE = 500_000_000  # A part numbers its events in int32, up to four a symbol.
@@ -55,6 +56,15 @@ class Budget(NamedTuple):
     def held(self) -> int:
         """The bytes of input, or of tokens, from which they are kept on disk."""
         return int(self.total / 32)
+
+    def check_columns(self, entries: int, *, is_binary: bool) -> None:
+        """Warns if the columns in use took more than the budget. No fit can foresee them."""
+        if (needed := _PROCESS + entries * _ENTRY[is_binary]) > self.total > _PROCESS:
+            _log.warning(
+                "the patterns in use took about %s, more than --memory; "
+                "a larger --penalty or --min_length needs less",
+                describe(needed),
+            )
 
     def parts(self, *, symbols: int, rows: int, tasks: int, unsplit: dict[str, int]) -> int:
         """How many parts the index needs.

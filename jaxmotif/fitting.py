@@ -9,6 +9,7 @@ import jax
 import numpy as np
 
 from jaxmotif import metrics, preparing
+from jaxmotif.budget import Budget
 from jaxmotif.data.alphabets import Text
 from jaxmotif.data.labels import Labels
 from jaxmotif.features import Features
@@ -17,9 +18,10 @@ from jaxmotif.losses import LOSSES
 from jaxmotif.model import Model, Term, from_json
 from jaxmotif.options import Options
 from jaxmotif.preparing import Prepared
-from jaxmotif.seql import objective, training
+from jaxmotif.seql import descent, objective, training
 from jaxmotif.seql.building import Plan
 from jaxmotif.seql.candidates import Limits
+from jaxmotif.seql.loops import in_threads
 from jaxmotif.seql.solution import Solution
 from jaxmotif.seql.space import Space
 
@@ -60,8 +62,11 @@ def fit(
     progress(f"indexing {data.corpus.lengths.sum():,} symbols")
     features = Features(chosen.strands == "both", chosen.features == "counts", chosen.rescale)
     limits = Limits(*(getattr(chosen, name) for name in Limits._fields))
-    plan = Plan(data.parts, chosen.index, hosts, progress)
-    space = Space(data.corpus, features, limits, positions=chosen.positions, plan=plan)
+    plan = Plan(data.parts, chosen.index, hosts, progress, one_table=chosen.solver == "greedy")
+    with in_threads() as each:
+        compiled = each(descent.compile_ahead, [len(data.weights)])
+        space = Space(data.corpus, features, limits, positions=chosen.positions, plan=plan)
+        next(compiled)
     if not hosts.leads:
         space.index.serve()
         return from_json(hosts.receive(0), "host 0")
@@ -91,6 +96,9 @@ def _train(
         max_steps=chosen.max_steps,
         progress=progress,
     )
+    used = {column for solved in result.solutions for column in solved.columns}
+    entries, is_binary = sum(len(c.rows) for c in used), all(c.is_binary for c in used)
+    Budget.of(chosen.memory).check_columns(entries, is_binary=is_binary)
     intercepts = tuple(float(solved.point.intercept + offset) for solved in result.solutions)
     terms = _terms(space, result.solutions, data)
     model = Model(chosen.alphabet, features, str(chosen.loss), truth.classes, intercepts, terms)

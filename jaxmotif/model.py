@@ -1,5 +1,7 @@
 """The fitted model and its file."""
 
+from __future__ import annotations
+
 import collections
 import dataclasses
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -7,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse
+import scipy  # Its `sparse` loads on first use, which a plain fit never makes.
 
 from jaxmotif import metrics, model_file, patterns, sites
 from jaxmotif.data import alphabets, files

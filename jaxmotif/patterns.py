@@ -1,10 +1,12 @@
 """What a pattern is, how it prints, and the one matcher."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse
+import scipy  # Its `sparse` loads on first use, which a plain fit never makes.
 
 from jaxmotif.data.alphabets import BREAK, Corpus
 from jaxmotif.features import Features
@@ -28,7 +30,7 @@ class Pattern(NamedTuple):
         body = gap.join(_ESCAPED.get(token) or str(token) for token in self.tokens)
         return body if self.position is None else f"{body}@{self.position}"
 
-    def reverse_complement(self) -> "Pattern":
+    def reverse_complement(self) -> Pattern:
         return Pattern(tuple(_COMPLEMENT[token] for token in reversed(self.tokens)))
 
 

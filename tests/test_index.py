@@ -49,7 +49,7 @@ def name(space, column):
 
 
 def check_against_brute_force(space, expected, seed):
-    columns = space.node_columns(np.arange(len(space.index.whole.starts)))
+    columns = space.node_columns(np.arange(len(space.index.whole[0].starts)))
     names = [name(space, column) for column in columns]
     assert len(names) == len(expected) and set(names) == set(expected)
     matrix = np.array([expected[key] for key in names]).T
@@ -84,7 +84,7 @@ def test_wrapping_prefix_sums_stay_exact():
     sequences = ["ACGT" * 500, "ACGT" * 400 + "TT", "GGTT" * 300]
     space = make_space(sequences, features="counts", max_length=3)
     residuals = np.array([1e6, 1e6, 3.0])
-    matrix = as_matrix(space.node_columns(np.arange(len(space.index.whole.starts))), 3)
+    matrix = as_matrix(space.node_columns(np.arange(len(space.index.whole[0].starts))), 3)
     gradients = scan.gradients(space.table, pad(residuals, 1024, np.float32))
     np.testing.assert_allclose(gradients[: matrix.shape[1]], residuals @ matrix, rtol=1e-5)
 
@@ -114,7 +114,7 @@ def test_each_greedy_pick_is_the_true_maximum(loss, rows, length):
     sequences = generate.awkward(3, rows, length)
     targets = np.random.default_rng(0).choice([-1.0, 1.0], rows)
     space, expected = make_space(sequences), oracle.distinct_features(sequences)
-    columns = space.node_columns(np.arange(len(space.index.whole.starts)))
+    columns = space.node_columns(np.arange(len(space.index.whole[0].starts)))
     matrix = np.array([expected[name(space, column)] for column in columns]).T
     problem, state = padded_problem(space, targets), greedy.init(space.table, 0.0)
     objectives = []

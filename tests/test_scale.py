@@ -68,6 +68,15 @@ def test_a_tiny_budget_gives_the_in_memory_model(data, options, monkeypatch, cap
     assert model.patterns and model == jaxmotif.fit(*data, max_length=limit, **options)
 
 
+@pytest.mark.parametrize("threads", [1, 3, 8])
+def test_a_part_for_each_thread_changes_nothing(threads, monkeypatch):
+    cases = [(padded_files(0), {}), ((SEQUENCES, LABELS), {"max_gap": 1, "wildcard_length": 6})]
+    expected = [jaxmotif.fit(*data, **options) for data, options in cases]
+    monkeypatch.setattr(building, "_WORTH_THREADS", 0)
+    monkeypatch.setattr("jaxmotif.runtime.threads", lambda: threads)
+    assert [jaxmotif.fit(*data, **options) for data, options in cases] == expected
+
+
 def test_greedy_reaches_the_same_optimum():
     options = {"solver": "greedy", "penalty": 60, "max_length": 9}
     whole, split = (jaxmotif.fit(SEQUENCES, LABELS, memory=m, **options) for m in ("1GB", "1MB"))

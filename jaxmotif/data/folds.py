@@ -6,7 +6,7 @@ import math
 from collections.abc import Hashable, Iterable
 
 import numpy as np
-import scipy.sparse
+import scipy
 
 from jaxmotif.data import labels as labelling
 from jaxmotif.data.alphabets import Corpus
@@ -28,15 +28,15 @@ def together(corpus: Corpus, groups: Iterable[object] | None) -> np.ndarray:
     )
     if groups is None:
         return same
-    from scipy.sparse.csgraph import connected_components
-
     named, rows = _numbered(labelling.plain(groups, "group")), len(same)
     if len(named) != rows:
         raise InputError(f"there are {len(named)} groups for {rows} rows")
     links = scipy.sparse.coo_array(
         (np.ones(rows), (same, rows + named)), shape=(2 * rows, 2 * rows)
     )
-    return _numbered(connected_components(links, directed=False)[1][same].tolist())
+    return _numbered(
+        scipy.sparse.csgraph.connected_components(links, directed=False)[1][same].tolist()
+    )
 
 
 def held_out_masks(

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jaxmotif import runtime
 from jaxmotif.data import scratch
 from jaxmotif.data.files import PathLike
 from jaxmotif.errors import InputError
@@ -22,6 +23,7 @@ from jaxmotif.seql.text import SearchText
 _FORMAT = 1  # of a kept index
 _ROUNDS = 4  # passes over the text, so that only a quarter of the windows is on disk at once
 _NODE_BYTES = 37
+_WORTH_THREADS = 1_000_000  # symbols
 
 
 class Plan(NamedTuple):
@@ -29,6 +31,7 @@ class Plan(NamedTuple):
     folder: PathLike | None = None  # where the index is kept, or was
     hosts: Hosts = ALONE
     progress: Callable[[str], None] = lambda stage: None
+    one_table: bool = True  # Otherwise a large index in memory gets a part for each thread.
 
 
 class Built(NamedTuple):
@@ -53,7 +56,9 @@ def build(text: SearchText, rules: Rules, plan: Plan) -> Built:
     if not hosts.leads:
         return Built([], [].__getitem__, owners)
     if plan.folder is None:
-        return Built([0], [whole(text, rules)].__getitem__, owners)
+        is_large = text.size >= _WORTH_THREADS and not plan.one_table
+        parts = _for_threads(text, rules) if is_large else [whole(text, rules)]
+        return Built(list(range(len(parts))), parts.__getitem__, owners)
     shelf = _shelf(plan, key)
     if "whole" in shelf:
         plan.progress(f"using the index in {plan.folder}")
@@ -61,6 +66,15 @@ def build(text: SearchText, rules: Rules, plan: Plan) -> Built:
         scratch.check_room(plan.folder, text.size * _disk_bytes(text, rules))
         shelf.put("whole", whole(text, rules))
     return Built([0], [Part(*shelf.get("whole"))].__getitem__, owners)
+
+
+def _for_threads(text: SearchText, rules: Rules) -> list[Part]:
+    stretches = suffixes.sort(text.whole(), rules.limits.max_length).split(runtime.threads())
+    # Each builder takes its stretch out of a list, so that it can free the arrays as it goes.
+    takers = [[stretch].pop for stretch in stretches]
+    del stretches
+    with in_threads() as each:
+        return list(each(part.build, takers, itertools.repeat(rules)))
 
 
 def _in_parts(text: SearchText, rules: Rules, plan: Plan, shelf: Shelf) -> Built:

@@ -22,8 +22,8 @@ class Column:
 
     @property
     def is_binary(self) -> bool:
-        """Presence has one value, which is stored once."""
-        return self.values.strides == (0,) and self.scale == 1
+        """Such a column's values are a view of a single 1."""
+        return self.values.strides == (0,)
 
 
 def as_table(

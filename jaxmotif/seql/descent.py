@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxmotif.losses import Array, Loss
+from jaxmotif.losses import LOSSES, Array, Loss
 from jaxmotif.seql.loops import get, on_host, pad, put
 from jaxmotif.seql.matrix import Matrix, add_column, capacity, dot
 from jaxmotif.seql.objective import Problem, derivatives, newton_weight, violations
@@ -77,6 +77,14 @@ def minimize(
             break
         point = better
     return point, float(worst)
+
+
+def compile_ahead(rows: int) -> None:
+    """Solves a trifle of the usual shape. Beside the index's building, that takes no time."""
+    matrix = Matrix.joining([np.zeros(1, np.int32)], None, rows)
+    problem = Problem(np.arange(rows) == 0, np.ones(rows), 0.0, 1.0)
+    start = Point(np.zeros(1), 0.0, np.zeros(rows))
+    minimize(matrix, problem, LOSSES["squared"], start, tolerance=1.0)
 
 
 def _newton_change(

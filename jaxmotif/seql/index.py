@@ -26,8 +26,14 @@ class Index:
         self._rules, self._hosts = rules, plan.hosts
         self._numbers, self._load, self._owners = building.build(text, rules, plan)
         self._devices, self._summer = jax.local_devices(), scan.Summer()
-        self.whole: Part | None = self._load(0) if plan.parts == 1 and plan.hosts.leads else None
-        self.placed: Any = self.whole and self.whole.ranges(self._devices[0])
+        self._resident = [
+            self._open(turn) for turn in range(len(self._numbers) * (plan.parts == 1))
+        ]
+
+    @property
+    def whole(self) -> tuple[Part, scan.Ranges] | None:
+        """The only part, if there is just one."""
+        return self._resident[0] if len(self._resident) == 1 else None
 
     def strongest(self, questions: Sequence[Question], each: Map) -> list[Candidates]:
         """For each question, the plainest names of its best columns."""
@@ -70,32 +76,32 @@ class Index:
             ]
             return list(itertools.chain(*each(self._columns, turns)))
         questions = list(itertools.starmap(Question, argument))
-        if self.whole is not None:  # With one part, the threads share out the questions.
-            return [
-                list(
-                    each(
-                        functools.partial(part.strongest, self.whole, self.placed, self._summer),
-                        questions,
-                    )
-                )
-            ]
-        lanes = range(runtime.threads())
-        return list(each(functools.partial(self._lane, questions), lanes))
+        if self._resident:
+            own = range(len(self._resident))
+            pairs = itertools.product(own, questions)
+            found = each(lambda pair: self._ask(pair[0], self._resident[pair[0]], pair[1]), pairs)
+            return [list(itertools.islice(found, len(questions))) for _ in own]
+        return list(each(functools.partial(self._lane, questions), range(runtime.threads())))
 
     def _lane(self, questions: Sequence[Question], lane: int) -> list[Candidates]:
         """Reads one thread's parts in turn. What it has found so far raises each threshold."""
         best = [Candidates.none()] * len(questions)
         for turn in range(lane, len(self._numbers), runtime.threads()):
-            number = self._numbers[turn]
-            own = self._load(number)
-            placed = own.ranges(self._devices[turn % len(self._devices)])
+            opened = self._open(turn)
             for at, question in enumerate(questions):
                 above = max(question.above, best[at].cutoff(question.count))
-                found = part.strongest(own, placed, self._summer, question._replace(above=above))
-                if len(found.nodes):
-                    found = found._replace(nodes=found.nodes + (number << _NODE_BITS))
-                    best[at] = best[at].join(found).leading(question.count)
+                found = self._ask(turn, opened, question._replace(above=above))
+                best[at] = best[at].join(found).leading(question.count)
         return best
+
+    def _open(self, turn: int) -> tuple[Part, scan.Ranges]:
+        """The devices take this host's parts in turn."""
+        own = self._load(self._numbers[turn])
+        return own, own.ranges(self._devices[turn % len(self._devices)])
+
+    def _ask(self, turn: int, opened: tuple[Part, scan.Ranges], question: Question) -> Candidates:
+        found = part.strongest(*opened, self._summer, question)
+        return found._replace(nodes=found.nodes + (self._numbers[turn] << _NODE_BITS))
 
     def _columns(self, nodes: Sequence[int]) -> list[Any]:
         own = self._load(nodes[0] >> _NODE_BITS)

@@ -76,8 +76,9 @@ class Space:
         """Every pattern, for a jitted step to scan; None if no one table holds them all."""
         if self.index.whole is None or self._tree is not None:
             return None
-        rest = jax.device_put((*self.index.whole[3:5], *self.row_fields))
-        return scan.Table(*self.index.placed[:3], *rest)
+        whole, ranges = self.index.whole
+        rest = jax.device_put((whole.scales, whole.reaches, *self.row_fields))
+        return scan.Table(ranges.events, ranges.begins, ranges.ends, *rest)
 
     def run(self, solvers: Iterable[Asking[Result]], each: Map = map) -> list[Result]:
         """Runs solvers side by side, and answers all their queries of a round in one pass."""
@@ -113,7 +114,7 @@ class Space:
     def node_columns(self, nodes: np.ndarray) -> list[Column]:
         """Those of `table`."""
         assert self.index.whole is not None
-        found = part.candidates(self.index.whole, nodes, np.zeros(len(nodes)))
+        found = part.candidates(self.index.whole[0], nodes, np.zeros(len(nodes)))
         columns = self._columns_of(found, map)
         return [columns[key] for key in found.hashes.tolist()]
 
@@ -162,11 +163,14 @@ class Space:
         new = [record for key, record in records.items() if key not in columns]
         indexed = [record for record in new if record[1] != UNINDEXED]
         matched = [record for record in new if record[1] == UNINDEXED]
-        fetched = self.index.columns([record[1] for record in indexed], each)
-        pairs = zip(indexed + matched, fetched + self._match(matched), strict=True)
-        for (key, node, start, length, gaps), (rows, counts) in pairs:
-            scale = float(self._features.column_scales(np.array(len(rows)), self.rows))
-            values = np.broadcast_to(scale, len(rows)) if counts is None else scale * counts
+        fetched = self.index.columns([record[1] for record in indexed], each) + self._match(matched)
+        supports = np.array([len(rows) for rows, _ in fetched])
+        scales = self._features.column_scales(supports, self.rows).tolist()
+        pairs = zip(indexed + matched, fetched, scales, strict=True)
+        ones = np.broadcast_to(1.0, self.rows)
+        for (key, node, start, length, gaps), (rows, counts), scale in pairs:
+            values = ones[: len(rows)] if counts is None else counts
+            values = values if counts is None and scale == 1 else scale * values
             if self._features.rescale == "length":
                 values = values * self.row_fields[0].take(rows)
             column = Column(key, node, (start, length, gaps), rows, values, scale)

@@ -5,6 +5,7 @@ common prefix. The kernels are scalar loops whose cost doesn't depend on how dee
 """
 
 import functools
+import itertools
 from typing import Any, NamedTuple
 
 import jax
@@ -30,6 +31,21 @@ class Suffixes(NamedTuple):
         starts, rooms, rows, depths = fields
         size = bucket(len(starts) + 1)
         return cls(starts, rooms, pad(rows, size), pad(depths, size))
+
+    def split(self, count: int) -> list["Suffixes"]:
+        """Up to `count` even stretches of one padded size. No two share a first symbol."""
+        total = len(self.starts)
+        choices = np.append(np.flatnonzero(self.depths[:total] == 0), total)
+        nearest = [abs(choices - total * share / count).argmin() for share in range(count + 1)]
+        edges = np.unique(choices[nearest])
+        size = bucket(np.diff(edges).max() + 1)
+        spans = itertools.starmap(slice, itertools.pairwise(edges))
+        return [
+            Suffixes(
+                self.starts[s], self.rooms[s], pad(self.rows[s], size), pad(self.depths[s], size)
+            )
+            for s in spans
+        ]
 
 
 def sort(text: Runs, max_length: int | None) -> Suffixes:
