@@ -14,7 +14,7 @@ _LEAST = 10_000
 _DEFAULT_SHARE = 0.5  # of the machine's memory
 
 # Bytes, as measured:
-_PROCESS = 400e6  # Python, JAX and a batch of input
+_PROCESS = 450e6  # Python, JAX, its compiler, and a batch of input
 _ROW, _ROW_AND_TASK = 400, 80  # a row's id and label; its scores in one fold for one class
 _WHOLE = 100  # a symbol, in a fit whose index is one part
 _ENTRY = {True: 8, False: 30}  # a row that holds a pattern, if all values are 1 or not

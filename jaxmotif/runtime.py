@@ -1,6 +1,7 @@
 """The machine, and process-wide JAX settings. Importing the package changes none of them."""
 
 import contextlib
+import ctypes
 import os
 from pathlib import Path
 
@@ -45,3 +46,9 @@ def memory() -> float:
             with contextlib.suppress(OSError, ValueError):  # It says `max` if there is no limit.
                 limits.append(float(Path(f"/sys/fs/cgroup{level}/memory.max").read_text()))
     return min(limits)
+
+
+def release_memory() -> None:
+    """glibc keeps what each thread has freed for that thread, which would count against a budget."""
+    with contextlib.suppress(AttributeError, OSError, TypeError):  # Other systems lack the call.
+        ctypes.CDLL(None).malloc_trim(0)

@@ -41,6 +41,7 @@ def fit(args: argparse.Namespace) -> None:
     model = dataclasses.replace(model, columns=data.columns)
     extras = {}
     if args.report:
+        runtime.release_memory()
         extras["report.html"] = jaxmotif.html_report(model, data.sequences, labels, ids=data.ids)
     model.save(args.out, extras)
     print(f"\n{summaries.fitted(model)}\n\nWrote {args.out}", file=sys.stderr)

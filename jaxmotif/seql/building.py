@@ -107,11 +107,13 @@ def _in_parts(text: SearchText, rules: Rules, plan: Plan, shelf: Shelf) -> Built
             plan.progress(f"building parts {numbers.start + 1:,} to {numbers.stop:,} of {count:,}")
             with contextlib.closing(windows.Deal(text, layout, cuts, numbers)) as deal:
                 list(each(add, itertools.repeat(deal.fill(each)), numbers))
+            runtime.release_memory()
     columns = spanning.columns(_all_edges(shelf, owners, hosts), rules.limits.min_length)
     extra = []
     for number, some in enumerate(_batches(columns, text.size // count), count):
         spare.put(f"part {number}", _narrow(part.of_columns(some, rules), rules))
         extra.append(number)
+    runtime.release_memory()
 
     def load(number: int) -> Part:
         return Part(*(shelf if number < count else spare).get(f"part {number}"))
