@@ -75,9 +75,9 @@ class Budget(NamedTuple):
             bytes a symbol.
         """
         fixed = _PROCESS + rows * (_ROW + _ROW_AND_TASK * tasks)
-        if fixed > 0.75 * self.total:
+        if fixed > 0.9 * self.total:
             _log.warning(
-                "apart from its index, this fit needs about %s, so it will exceed --memory",
+                "apart from its index, this fit needs about %s, so it may exceed --memory",
                 describe(fixed),
             )
         extra = symbols * sum(unsplit.values())

@@ -2,7 +2,11 @@
 
 import collections
 import contextlib
+import logging
 import os
+import signal
+import socket
+import threading
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,6 +21,8 @@ FLAGS = {  # name: (type, help)
 _SILENCE = 20  # seconds without a heartbeat, after which JAX ends every process with an error
 _POLL = 500  # milliseconds between looks for another host's failure
 _FAILED = "jaxmotif/failed"
+
+_log = logging.getLogger(__name__)
 
 
 class Hosts:
@@ -118,12 +124,39 @@ def _join(coordinator: str | None, count: int | None, number: int | None) -> Hos
 
     jax.config.update("jax_cpu_collectives_implementation", None)  # They would open more ports.
     jax.config.update("jax_enable_preemption_service", False)  # It would swallow SIGTERM.
-    jax.distributed.initialize(
-        *(coordinator, count, number),
-        cluster_detection_method="deactivate" if coordinator else "slurm",
-        coordinator_bind_address=coordinator,
-        heartbeat_timeout_seconds=_SILENCE,
-    )
+    if coordinator and number == 0:
+        _check_free(coordinator)
+    _log.warning("waiting up to five minutes for the other processes")
+    with _interruptible():
+        jax.distributed.initialize(
+            *(coordinator, count, number),
+            cluster_detection_method="deactivate" if coordinator else "slurm",
+            coordinator_bind_address=coordinator,
+            heartbeat_timeout_seconds=_SILENCE,
+        )
     # JAX's backends wait for one another, so they start now, while all hosts are here.
     jax.local_devices()
     return Hosts(global_state.num_processes, global_state.process_id, global_state.client)
+
+
+def _check_free(address: str) -> None:
+    """JAX would crash on an address that it can't listen on."""
+    host, _, port = address.rpartition(":")
+    family = socket.AF_INET6 if host.startswith("[") else socket.AF_INET
+    try:
+        socket.create_server((host.strip("[]"), int(port)), family=family).close()
+    except (OSError, OverflowError):
+        raise InputError(
+            f"can't listen on {address}; --coordinator needs a free port of process 0's host"
+        ) from None
+
+
+@contextlib.contextmanager
+def _interruptible() -> Iterator[None]:
+    """Python can't act on Ctrl-C during a long call into JAX, so the system does."""
+    with contextlib.ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            stack.callback(
+                signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_DFL)
+            )
+        yield

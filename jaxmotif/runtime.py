@@ -49,6 +49,6 @@ def memory() -> float:
 
 
 def release_memory() -> None:
-    """glibc keeps what each thread has freed for that thread, which would count against a budget."""
+    """glibc keeps what a thread has freed, which would count against a budget."""
     with contextlib.suppress(AttributeError, OSError, TypeError):  # Other systems lack the call.
         ctypes.CDLL(None).malloc_trim(0)

@@ -155,7 +155,14 @@ def test_a_kept_index_serves_again_and_survives_a_kill(tmp_path, monkeypatch, me
     [path] = tmp_path.glob("index*")
     os.truncate(path, path.stat().st_size * 2 // 3)
     assert jaxmotif.fit(files, labels, **options) == model and 0 < len(built) <= -(-parts // 2)
-    with pytest.raises(InputError, match="its index is for other data"):
+    with path.open("r+b") as file:
+        file.seek(path.stat().st_size // 2)
+        file.write(b"damage")
+    built.clear()
+    assert jaxmotif.fit(files, labels, **options) == model and built
+    with pytest.raises(InputError, match="its index is for --min_support=2, not 3"):
+        jaxmotif.fit(files, labels, min_support=3, **options)
+    with pytest.raises(InputError, match="its index is for other sequences"):
         jaxmotif.fit([b"x" + files[0][1:], *files[1:]], labels, **options)
 
 
@@ -205,14 +212,21 @@ def test_the_challenges_layout_through_the_command(tmp_path, command):
     files, labels = padded_files(0)
     write_dumps(tmp_path / "train", files)
     rows = "".join(f'"f{row:02}",{"abc".index(label) + 1}\n' for row, label in enumerate(labels))
-    (tmp_path / "labels.csv").write_text('"Id","Class"\n' + rows)
-    flags = [tmp_path / "train", f"--labels={tmp_path}/labels.csv", f"--out={tmp_path}/run"]
+    (tmp_path / "train/labels.csv").write_text('"Id","Class"\n' + rows)
+    (tmp_path / "train/f00.asm").write_bytes(b".text:00401000 \xc9")
+    flags = [tmp_path / "train", f"--labels={tmp_path}/train/labels.csv", f"--out={tmp_path}/run"]
     assert command("fit", *flags, "--memory=200kB")[0] == 0
     model = jaxmotif.load(tmp_path / "run")
     assert model.training["unknown_symbols"] == 2 * len(files) and model.classes == tuple("123")
     expected = jaxmotif.fit(files, labels, max_length=21)
     assert [t.tokens for t in model.patterns] == [t.tokens for t in expected.patterns]
     assert dataclasses.replace(model, alphabet="bytes").predict(files).tolist() == [*"123" * 15]
+    [_, row] = command("predict", tmp_path / "run", tmp_path / "train/f01.bytes")[1].splitlines()
+    assert row.split()[:2] == ["f01.bytes", "2"]
+    assert "need the hex alphabet" in command("fit", *flags, "--alphabet=bytes")[2]
+    for damaged in (b"00401000 4D 5A 9", b"00401000 4D 5A\r\n\0"):
+        (tmp_path / "train/f07.bytes").write_bytes(damaged)
+        assert "f07.bytes: hex needs whole bytes" in command("fit", *flags)[2]
 
 
 @pytest.mark.parametrize("form", ["table", "fasta", "folder"])

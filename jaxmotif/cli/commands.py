@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import jaxmotif
-from jaxmotif import hosts, runtime
+from jaxmotif import budget, hosts, runtime
 from jaxmotif.cli import flags
 from jaxmotif.data import dataset, files
 from jaxmotif.data.dataset import Dataset, Hints
@@ -27,6 +27,10 @@ def fit(args: argparse.Namespace) -> None:
     with hosts.connect(args.coordinator, args.num_processes, args.process_id) as together:
         for folder in filter(None, [args.out if together.leads else None, args.index]):
             files.check_writable(folder)
+        if (
+            size := sum(map(files.size, filter(None, [args.path, args.positives, args.negatives])))
+        ) > 1e8:
+            _show(f"reading {budget.describe(size)}")
         data = jaxmotif.read(**_data_flags(args), alphabet=args.alphabet, memory=args.memory)
         labels = data.labels if args.positives else _labels(args, data)
         if data.columns.get("label", "").lower() == "class" and all(

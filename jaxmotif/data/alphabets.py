@@ -135,8 +135,10 @@ def detect(sequences: Sequence[Text]) -> str:
     # A stray character must not turn DNA into case-sensitive text; `encode` will name it.
     if share("ACGTUN") >= 0.75 and share("ACGTU" + _AMBIGUOUS_BASES) >= 0.98:
         return "rna" if share("U") > share("T") else "dna"
-    if 0 < share(string.digits) < 1 and all(_is_hex(str(sequences[row])) for row in rows[:100]):
-        return "hex"
+    if 0 < share(string.digits) < 1:
+        are_hex = [_is_hex(str(sequences[row])) for row in rows[:100]]
+        if all(are_hex) or (np.mean(are_hex) > 0.5 and share(string.hexdigits + "?") >= 0.98):
+            return "hex"
     words = [word for text in sample for word in text.split()]
     in_blocks = joined.isupper() and sum(len(word) == 10 for word in words) > len(words) / 2
     if len(words) > 1.5 * sum(map(bool, sample)) and not in_blocks:

@@ -84,7 +84,9 @@ def read(
         "weight": weight_column,
         "group": group_column,
     }
-    reader = _Reader({k: v for k, v in given.items() if v}, hints or Hints(), alphabet == "bytes")
+    reader = _Reader(
+        {k: v for k, v in given.items() if v}, hints or Hints(), alphabet == "bytes", labels
+    )
     held = math.inf if memory is None else Budget.of(memory).held
     if (size := sum(files.size(p) for p in (path, positives, negatives) if p is not None)) > held:
         scratch.check_room(None, size)
@@ -131,6 +133,7 @@ class _Reader:
     given: Mapping[str, str]  # role: column name
     hints: Hints
     raw: bool
+    labels: PathLike | None = None  # It may lie in the folder that it labels.
 
     def read(self, path: PathLike, texts: stored.Texts, *, labelled: bool) -> Dataset:
         """Adds the file's sequences to `texts`."""
@@ -149,7 +152,7 @@ class _Reader:
     def batches(self, path: PathLike, *, labelled: bool) -> Iterator[tuple[Dataset, _Rest | None]]:
         found: Iterator[records.Record] | None
         if str(path) != "-" and Path(path).is_dir():
-            found = records.read_folder(path, raw=self.raw)
+            found = records.read_folder(path, raw=self.raw, skipped=self.labels)
         else:
             lines = files.read_lines(path)
             head = files.take(itertools.islice(lines, _HEAD), len, _BATCH, least=8)

@@ -30,6 +30,12 @@ def read_bytes(path: PathLike, *, unpack: bool = False) -> bytes:
         return file.read()
 
 
+def read_start(path: PathLike) -> str:
+    """Enough to tell a file's kind by."""
+    with _opened(path, unpack=False) as file:
+        return file.read(1000).decode("utf-8-sig", "replace")
+
+
 def read_lines(path: PathLike) -> Iterator[str]:
     """The lines of a UTF-8 file, plain or gzipped, each with its line end."""
     with (

@@ -1,8 +1,9 @@
-"""Sequences that come with ids and no labels: FASTA, FASTQ, and a folder of files."""
+"""Sequences that come with ids and no labels: FASTA, FASTQ, hex dumps, and a folder of files."""
 
 import contextlib
 import io
 import itertools
+import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -14,6 +15,9 @@ from jaxmotif.errors import InputError
 
 _DUMP = re.compile(r"\s*[0-9A-Fa-f]{8}(?:[ \t]+(?:[0-9A-Fa-f]{2}|\?\?))+[ \t]*\r?$", re.MULTILINE)
 _ADDRESS = re.compile(r"\n[0-9A-Fa-f]{8}(?!\S)")
+_TRIED = 10  # files, of which one must start like a dump
+
+_log = logging.getLogger(__name__)
 
 
 class Record(NamedTuple):
@@ -25,7 +29,7 @@ class Record(NamedTuple):
 def parse(
     path: files.PathLike, lines: Sequence[str], rest: Iterable[str]
 ) -> Iterator[Record] | None:
-    """The records of a FASTA or FASTQ file, or None if its first `lines` are neither."""
+    """The records of FASTA, FASTQ or a hex dump, or None if the first `lines` are none of them."""
 
     def numbered(first: int) -> Iterator[tuple[int, str]]:
         return enumerate(itertools.chain(lines[first:], rest), first + 1)
@@ -34,6 +38,9 @@ def parse(
     if not content:
         return None
     first, *others = content
+    if all(_DUMP.match(lines[n]) for n in content[: max(len(content) - 1, 1)]):
+        dump = _without_addresses("".join(line for _, line in numbered(first)))
+        return iter([Record(Path(path).name, dump, str(path))])
     if lines[first][0] == "@" and any(
         lines[n].rstrip() in ("+", "+" + lines[first][1:].rstrip()) for n in others
     ):
@@ -47,11 +54,30 @@ def parse(
     return None
 
 
-def read_folder(folder: files.PathLike, *, raw: bool) -> Iterator[Record]:
+def read_folder(
+    folder: files.PathLike, *, raw: bool, skipped: files.PathLike | None = None
+) -> Iterator[Record]:
     """One record a file, in name order. If any file is binary, or with `raw`, all are bytes."""
-    paths = sorted(p for p in Path(folder).iterdir() if not p.name.startswith("."))
+    entries = sorted(p for p in Path(folder).iterdir() if not p.name.startswith("."))
+    if inner := [path for path in entries if path.is_dir()]:
+        _log.warning("%s: folders inside a folder are left out", inner[0])
+    labels = Path(skipped or "").resolve()
+    paths = [
+        p
+        for p in entries
+        if not p.is_dir() and not (p.name == labels.name and p.resolve() == labels)
+    ]
     if not paths:
         raise InputError(f"{folder}: the folder holds no files")
+    dumps = {path.stem: path for path in paths if path.suffix == ".bytes"}
+    if any(_DUMP.match(files.read_start(path)) for path in list(dumps.values())[:_TRIED]):
+        if raw:
+            raise InputError(
+                f"{folder}: these are hex dumps, which need the hex alphabet, not bytes"
+            )
+        # The malware challenge has a disassembly beside each dump.
+        paths = [path for path in paths if not (path.suffix == ".asm" and path.stem in dumps)]
+        return (Record(path.name, _dump_file(path), str(path)) for path in paths)
     read = files.read_bytes if raw or any(map(_is_binary, paths)) else _file_sequence
     return (Record(path.name, read(path), str(path)) for path in paths)
 
@@ -68,9 +94,16 @@ def _file_sequence(path: Path) -> str:
         return "X".join(
             str(r.sequence) for r in _parse_fasta(path, enumerate(text.splitlines(), 1))
         )
-    if _DUMP.match(text):
-        text = _ADDRESS.sub("", "\n" + text.lstrip())
-    return text.replace("\r\n", "\n").strip()
+    return _without_addresses(text) if _DUMP.match(text) else text.replace("\r\n", "\n").strip()
+
+
+def _dump_file(path: Path) -> str:
+    """Whatever isn't hex stays, for the alphabet to refuse with the file's name."""
+    return _without_addresses(files.read_bytes(path, unpack=True).decode("utf-8-sig", "replace"))
+
+
+def _without_addresses(dump: str) -> str:
+    return _ADDRESS.sub("", "\n" + dump.lstrip()).replace("\r", "").strip()
 
 
 def _record(path: files.PathLike, line: int, title: str, sequence: str) -> Record:

@@ -5,7 +5,7 @@ import hashlib
 import itertools
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from jaxmotif.data.files import PathLike
 from jaxmotif.errors import InputError
 from jaxmotif.hosts import ALONE, Hosts
 from jaxmotif.seql import part, spanning, suffixes, windows
+from jaxmotif.seql.candidates import Limits
 from jaxmotif.seql.loops import in_threads
 from jaxmotif.seql.part import Part, Rules
 from jaxmotif.seql.shelf import Shelf
@@ -48,8 +49,8 @@ def whole(text: SearchText, rules: Rules) -> Part:
 
 def build(text: SearchText, rules: Rules, plan: Plan) -> Built:
     hosts = plan.hosts
-    key = _fingerprint(text, rules) if plan.folder or hosts.followers else ""
-    hosts.agree("data or an option", key)
+    key = _fingerprint(text, rules) if plan.folder or hosts.followers else {}
+    hosts.agree("data or an option", repr(key))
     if plan.parts > 1:
         return _in_parts(text, rules, plan, _shelf(plan, key))
     owners = [range(1)] + [range(0)] * len(hosts.followers)
@@ -121,14 +122,16 @@ def _in_parts(text: SearchText, rules: Rules, plan: Plan, shelf: Shelf) -> Built
     return Built([*own, *extra], load, owners)
 
 
-def _shelf(plan: Plan, key: str) -> Shelf:
+def _shelf(plan: Plan, key: dict[str, Any]) -> Shelf:
     if plan.folder is None:
         return Shelf()
     shelf = Shelf(Path(plan.folder) / f"index-{plan.hosts.number + 1}-of-{plan.hosts.count}.bin")
     if "key" not in shelf:
         shelf.put("key", key)
-    if shelf.get("key") != key:
-        raise _other_index(plan, "other data, options or --memory")
+    kept = shelf.get("key")
+    for name in (name for name in key if kept.get(name) != key[name]):
+        cause = f"{name}={kept[name]}, not {key[name]}" if name[0] == "-" else f"other {name}"
+        raise _other_index(plan, cause + ", which --memory may set" * (name == "--max_length"))
     return shelf
 
 
@@ -136,25 +139,33 @@ def _other_index(plan: Plan, cause: str) -> InputError:
     return InputError(f"{plan.folder}: its index is for {cause}; remove it or name another --index")
 
 
-def _fingerprint(text: SearchText, rules: Rules) -> str:
-    corpus = text.corpus
-    settings = _FORMAT, text[1:], rules.features, rules.limits[:3], corpus.symbols
-    digest = hashlib.sha256(repr(settings).encode() + corpus.starts.tobytes())
+def _fingerprint(text: SearchText, rules: Rules) -> dict[str, Any]:
+    """All that decides an index, by the names that a user knows."""
+    corpus, features, limits = text.corpus, rules.features, rules.limits
+    digest = hashlib.sha256(repr(corpus.symbols).encode() + corpus.starts.tobytes())
     for batch in corpus.batches():
         digest.update(batch.tokens)
-    return digest.hexdigest()
+    return {
+        "releases": _FORMAT,
+        "sequences": digest.hexdigest()[:32],
+        "--strands": "both" if features.both_strands else "given",
+        "--positions": text.positions,
+        "--features": "counts" if features.counts else "presence",
+        "--rescale": features.rescale,
+        **{f"--{name}": getattr(limits, name) for name in Limits._fields[:3]},
+    }
 
 
 def _cuts(text: SearchText, layout: windows.Layout, plan: Plan, shelf: Shelf) -> np.ndarray:
     """Those of a kept index still serve, unless its parts are too large for today's memory."""
-    cuts = shelf.get("cuts") if "cuts" in shelf else None
+    cuts = shelf.get("cuts")[0] if "cuts" in shelf else None
     if cuts is None and plan.hosts.leads:
         cuts = windows.cuts(text, layout, plan.parts)
     cuts = plan.hosts.announce(cuts)
     if "cuts" not in shelf:
-        shelf.put("cuts", cuts)
-        shelf.put("planned", plan.parts)
-    if not np.array_equal(shelf.get("cuts"), cuts) or 2 * shelf.get("planned") < plan.parts:
+        shelf.put("cuts", [cuts, plan.parts])
+    kept, planned = shelf.get("cuts")
+    if not np.array_equal(kept, cuts) or 2 * planned < plan.parts:
         raise _other_index(plan, "another --memory")
     return cuts
 

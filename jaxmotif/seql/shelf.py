@@ -1,10 +1,13 @@
 """Where the parts of an index lie: one file of named records, to which more can be added."""
 
+import itertools
 import mmap
-import os
+import re
 import tempfile
 import threading
 import weakref
+import zlib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +17,14 @@ from jaxmotif import packing
 from jaxmotif.data import scratch
 from jaxmotif.errors import InputError
 
-_LABEL = packing.ALIGNMENT  # bytes before each record: `NAME SIZE`, padded with spaces
+_LABEL = packing.ALIGNMENT  # bytes before each record: `NAME SIZE CHECKSUM`, padded with spaces
+_PIECE = 1 << 22
 
 
 class Shelf:
     """A file to keep, or without a path one that has no name.
 
-    A record's label is written last, so whatever a kill left unfinished is dropped on opening.
+    Opening drops all from the first record on that fails its checksum, as after a kill or damage.
     """
 
     def __init__(self, path: Path | None = None):
@@ -38,14 +42,13 @@ class Shelf:
         return name in self._places
 
     def put(self, name: str, value: Any) -> None:
+        buffers = packing.pack(value)
+        size = sum(memoryview(buffer).nbytes for buffer in buffers)
+        label = f"{name} {size} {_checksum(name, buffers) if self._folder else 0}"
         with self._lock, scratch.writing(self._folder):
-            self._file.seek(self._end + _LABEL)
-            with open(self._file.fileno(), "wb", closefd=False) as buffered:
-                size = sum(map(buffered.write, packing.pack(value)))
-            if self._folder:
-                os.fsync(self._file.fileno())
             self._file.seek(self._end)
-            self._file.write(f"{name} {size}".ljust(_LABEL).encode())
+            with open(self._file.fileno(), "wb", closefd=False) as buffered:
+                buffered.writelines([label.ljust(_LABEL).encode(), *buffers])
             self._note(name, size)
 
     def get(self, name: str) -> Any:
@@ -58,14 +61,26 @@ class Shelf:
         return packing.unpack(memoryview(mapped)[lead:])
 
     def _label(self) -> tuple[str, int] | None:
+        """The name and size of the next record, if it is whole."""
         self._file.seek(self._end)
-        name, _, size = self._file.read(_LABEL).decode("latin-1").strip().rpartition(" ")
-        left = os.fstat(self._file.fileno()).st_size - self._end - _LABEL
-        return (name, int(size)) if size.isdecimal() and int(size) <= left else None
+        found = re.fullmatch(r"(.+) (\d+) (\d+) +", self._file.read(_LABEL).decode("latin-1"))
+        if found is None:
+            return None
+        name, size = found[1], int(found[2])
+        pieces = (self._file.read(min(size - done, _PIECE)) for done in range(0, size, _PIECE))
+        is_whole = _checksum(name, itertools.takewhile(bool, pieces)) == int(found[3])
+        return (name, size) if is_whole else None
 
     def _note(self, name: str, size: int) -> None:
         self._places[name] = self._end + _LABEL, size
         self._end += _LABEL + size
+
+
+def _checksum(name: str, buffers: Iterable[Any]) -> int:
+    total = zlib.crc32(name.encode())
+    for buffer in buffers:
+        total = zlib.crc32(buffer, total)
+    return total
 
 
 def _open(path: Path, owner: Shelf) -> Any:
