@@ -9,7 +9,7 @@ demo: $(VENV)/.installed
 	$(VENV)/bin/python examples/demo.py
 
 test: $(VENV)/.installed
-	$(VENV)/bin/pytest --numprocesses=2 --shared=$(SHARED)
+	$(VENV)/bin/pytest --numprocesses=3 --dist=worksteal --shared=$(SHARED)
 
 lint: $(VENV)/.installed
 	$(VENV)/bin/ruff check .

@@ -138,7 +138,7 @@ def test_data_with_no_shared_substring_give_an_empty_model():
     for solver in ("working_set", "greedy"):
         model = jaxmotif.fit(["a", "b", "c", "d"], [0, 0, 1, 1], alphabet="chars", solver=solver)
         assert not model.patterns and model.predict_proba(["a"])[0, 0] == pytest.approx(0.5)
-        assert model.predict([]).shape == (0,)
+        assert model.predict([]).shape == (0,) and model.training["converged"]
 
 
 @pytest.mark.parametrize(

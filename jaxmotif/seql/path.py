@@ -126,7 +126,10 @@ def _has_levelled(stops: Sequence[Stop]) -> bool:
     explained = max(losses[0] - losses[-1], 0)
     little = _WORTHWHILE * np.clip(losses[-1], explained / 5, explained)
     few = _FEW_PATTERNS if last > 0 else _VERY_FEW_PATTERNS
-    if stops[-1].patterns < few and _WORTHWHILE * explained < losses[-1] < _WORSE * losses.min():
+    if (
+        0 < stops[-1].patterns < few
+        and _WORTHWHILE * explained < losses[-1] < _WORSE * losses.min()
+    ):
         return False  # A plateau after a few strong patterns; going on costs little.
     ahead, bend = 2 * last - before, earlier - 2 * before + last
     # Gains that fall ever faster are about to turn into overfitting.
