@@ -71,7 +71,9 @@ def search(
     def begin(task: Task) -> Asking[tuple[Solution, float]]:
         empty = solution.constant(task.problem(1, l1_ratio), loss)
         residuals, _ = derivatives(task.problem(1, l1_ratio), loss, empty.point.scores)
-        return empty, max((yield Query(residuals, 0, 1, rough=True)).largest, 1e-12)
+        found = yield Query(residuals, 0, 1, rough=True)
+        # With no gradient at all, a penalty near 0 would ask for more than floats can give.
+        return empty, max(found.largest, 1e-5 * abs(residuals).max(), 1e-12)
 
     def visit(penalty: float, ratio: float, solutions: list[Solution]) -> _Visit:
         if stops:
