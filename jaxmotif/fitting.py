@@ -1,5 +1,6 @@
 """Sequences and labels to a model."""
 
+import contextlib
 import dataclasses
 import logging
 from collections.abc import Callable, Iterable, Sequence
@@ -10,6 +11,7 @@ import numpy as np
 
 from jaxmotif import metrics, preparing
 from jaxmotif.budget import Budget
+from jaxmotif.data import files
 from jaxmotif.data.alphabets import Text
 from jaxmotif.data.labels import Labels
 from jaxmotif.features import Features
@@ -57,7 +59,15 @@ def fit(
     Raises:
       InputError: if the data or an option is at fault.
     """
-    data = preparing.prepare(sequences, labels, sample_weight, groups, Options(**options), hosts)
+    given = Options(**options)
+    with contextlib.ExitStack() as stack:
+        if given.index:
+            stack.enter_context(files.exclusive(given.index, f".lock-{hosts.number}", "fit"))
+        data = preparing.prepare(sequences, labels, sample_weight, groups, given, hosts)
+        return _fit(data, hosts, progress, shuffled=labels is None)
+
+
+def _fit(data: Prepared, hosts: Hosts, progress: Callable[[str], None], *, shuffled: bool) -> Model:
     chosen = data.options
     progress(f"indexing {data.corpus.lengths.sum():,} symbols")
     features = Features(chosen.strands == "both", chosen.features == "counts", chosen.rescale)
@@ -71,7 +81,7 @@ def fit(
         space.index.serve()
         return from_json(hosts.receive(0), "host 0")
     model = _train(space, data, features, progress)
-    model.training["shuffled_negatives"] = labels is None
+    model.training["shuffled_negatives"] = shuffled
     if hosts.followers:
         space.index.dismiss()
         hosts.announce(model.to_json())

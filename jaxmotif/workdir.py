@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
-import filelock
 import numpy as np
 
 from jaxmotif.data import files
@@ -72,15 +71,10 @@ def open_log(
         yield Log(io.BytesIO(), columns, rows_per_job)
         return
     folder = Path(folder)
-    files.check_writable(folder)
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        with filelock.FileLock(folder / ".lock", blocking=False):
-            _claim(folder, json.loads(json.dumps(config)))
-            with (folder / "runs.csv").open("a+b") as file:
-                yield Log(file, columns, rows_per_job)
-    except filelock.Timeout:
-        raise InputError(f"{folder}: another sweep is running there") from None
+    with files.exclusive(folder, ".lock", "sweep"):
+        _claim(folder, json.loads(json.dumps(config)))
+        with (folder / "runs.csv").open("a+b") as file:
+            yield Log(file, columns, rows_per_job)
 
 
 def _claim(folder: Path, config: dict[str, Any]) -> None:

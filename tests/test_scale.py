@@ -166,6 +166,15 @@ def test_a_kept_index_serves_again_and_survives_a_kill(tmp_path, monkeypatch, me
         jaxmotif.fit([b"x" + files[0][1:], *files[1:]], labels, **options)
 
 
+def test_a_kept_index_is_locked_only_while_its_fit_runs(tmp_path):
+    def second_fit(_):
+        jaxmotif.fit(SEQUENCES, LABELS, penalty=9, index=tmp_path)
+
+    with pytest.raises(InputError, match="another fit is running") as still_held:
+        jaxmotif.fit(SEQUENCES, LABELS, index=tmp_path, progress=second_fit)
+    second_fit(still_held)
+
+
 def test_scratch_files_have_no_name_and_a_lack_of_disk_comes_first(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     seen = []

@@ -90,6 +90,20 @@ def check_writable(folder: PathLike) -> None:
         raise InputError(f"{folder}: can't write there; name a folder that you may write to")
 
 
+@contextlib.contextmanager
+def exclusive(folder: PathLike, name: str, rival: str) -> Iterator[None]:
+    """Makes the folder, and keeps other processes that use this name out of it."""
+    import filelock  # Prediction needn't wait for it.
+
+    check_writable(folder)
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    try:
+        with filelock.FileLock(Path(folder) / name, blocking=False):
+            yield
+    except filelock.Timeout:
+        raise InputError(f"{folder}: another {rival} is running there") from None
+
+
 def write_files(folder: PathLike, contents: Mapping[str, str | bytes]) -> None:
     """Writes every file under a spare name, then renames them in order.
 

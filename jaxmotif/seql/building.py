@@ -36,7 +36,7 @@ class Plan(NamedTuple):
 
 
 class Built(NamedTuple):
-    """This host's parts. Part k belongs to the host whose share of `owners` holds k."""
+    """This host's parts, and each host's share of all. The leader has those that no share holds."""
 
     numbers: list[int]
     load: Callable[[int], Part]

@@ -26,9 +26,8 @@ class Index:
         self._rules, self._hosts = rules, plan.hosts
         self._numbers, self._load, self._owners = building.build(text, rules, plan)
         self._devices, self._summer = jax.local_devices(), scan.Summer()
-        self._resident = [
-            self._open(turn) for turn in range(len(self._numbers) * (plan.parts == 1))
-        ]
+        in_memory = range(len(self._numbers) if plan.parts == 1 else 0)
+        self._resident = [self._open(turn) for turn in in_memory]
 
     @property
     def whole(self) -> tuple[Part, scan.Ranges] | None:

@@ -55,7 +55,7 @@ def in_threads() -> Iterator[Map]:
     try:
         yield pool.map
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        pool.shutdown(cancel_futures=True)
 
 
 def bucket(size: int) -> int:

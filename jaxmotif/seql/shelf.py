@@ -11,11 +11,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import filelock
-
 from jaxmotif import packing
 from jaxmotif.data import scratch
-from jaxmotif.errors import InputError
 
 _LABEL = packing.ALIGNMENT  # bytes before each record: `NAME SIZE CHECKSUM`, padded with spaces
 _PIECE = 1 << 22
@@ -32,7 +29,7 @@ class Shelf:
         self._places: dict[str, tuple[int, int]] = {}
         self._lock, self._end = threading.Lock(), 0
         with scratch.writing(self._folder):
-            self._file = _open(path, self) if path else tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+            self._file = path.open("a+b", 0) if path else tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         while (label := self._label()) is not None:
             self._note(*label)
@@ -81,15 +78,3 @@ def _checksum(name: str, buffers: Iterable[Any]) -> int:
     for buffer in buffers:
         total = zlib.crc32(buffer, total)
     return total
-
-
-def _open(path: Path, owner: Shelf) -> Any:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(path.with_name(f".{path.name}.lock"), thread_local=False)
-    try:
-        lock.acquire(blocking=False)
-    except filelock.Timeout:
-        raise InputError(f"{path.parent}: another fit is using this index") from None
-    weakref.finalize(owner, lock.release)
-    path.touch()
-    return path.open("r+b", buffering=0)
