@@ -16,9 +16,11 @@ from jax import lax
 from jax.sharding import AxisType, PartitionSpec
 from tqdm import tqdm
 
+from jaxmotif import runtime
 from jaxmotif import workdir as workdirs
 from jaxmotif.data import files
 from jaxmotif.hosts import ALONE, Hosts
+from jaxmotif.seql.loops import in_threads
 
 Job = TypeVar("Job")
 Row = Sequence[object]
@@ -146,22 +148,26 @@ def _blocks(
     """Yields each block's rows and seconds a job, while the next block is running."""
     devices = tuple(devices or jax.local_devices())
     on_cpu = devices[0].platform == "cpu"
+    # A CPU device runs a block on one core, so the other cores get calls of their own.
+    calls = max(runtime.cores() // len(devices), 1) if on_cpu else 1
+    lanes = calls * len(devices)
     each = (_TIMED_CPU_BLOCK if study.timed else _CPU_BLOCK) if on_cpu else _ACCELERATOR_BLOCK
-    each = min(each, -(-len(jobs) // len(devices)))
+    each = min(each, -(-len(jobs) // lanes))
     batch_size = batch_size or (1 if on_cpu else each)
     each = -(-each // batch_size) * batch_size
-    kernel, size = spread(study.run, shape, batch_size, devices), each * len(devices)
-    # Neighbouring jobs cost about the same, so they are dealt to the devices in turn.
-    dealt = np.arange(size).reshape(each, len(devices)).T.ravel()
+    kernel, size = spread(study.run, shape, batch_size, devices), each * lanes
+    # Neighbouring jobs cost about the same, so they are dealt to the lanes in turn.
+    dealt = np.arange(size).reshape(each, lanes).T.reshape(calls, -1)
 
-    def stacked(block: Sequence[Any]) -> Any:
+    def stacked(block: Sequence[Any]) -> list[Any]:
         inputs = [study.inputs(job) for job in block]
-        chosen = [inputs[number % len(block)] for number in dealt.tolist()]
-        return jax.tree.map(lambda *leaves: np.stack(leaves), *chosen)
+        chosen = ([inputs[number] for number in own] for own in (dealt % len(block)).tolist())
+        return [jax.tree.map(lambda *leaves: np.stack(leaves), *own) for own in chosen]
 
     def collect(block: Sequence[Any], outputs: Any) -> tuple[list[Iterable[Row]], float]:
-        arrays = jax.device_get(outputs)
-        results = (jax.tree.map(operator.itemgetter(at), arrays) for at in np.argsort(dealt))
+        arrays = jax.tree.map(lambda *leaves: np.concatenate(leaves), *outputs)
+        places = np.argsort(dealt, axis=None)
+        results = (jax.tree.map(operator.itemgetter(at), arrays) for at in places)
         rows: list[Iterable[Row]] = [
             list(study.rows(*p)) for p in zip(block, results, strict=False)
         ]
@@ -169,11 +175,13 @@ def _blocks(
         return rows, (marks[-1] - marks[-2]) / size
 
     if study.timed:
-        kernel = kernel.lower(stacked(jobs[:1])).compile()
+        kernel = kernel.lower(stacked(jobs[:1])[0]).compile()
     marks, running = [time.perf_counter()], []
-    for first in range(0, len(jobs), size):
-        block = jobs[first : first + size]
-        running.append((block, kernel(stacked(block))))
-        if len(running) > 1:
-            yield collect(*running.pop(0))
-    yield collect(*running.pop())
+    with in_threads(calls) as in_parallel:
+        for first in range(0, len(jobs), size):
+            block = jobs[first : first + size]
+            outputs = in_parallel(lambda inputs: jax.device_get(kernel(inputs)), stacked(block))
+            running.append((block, outputs))
+            if len(running) > 1:
+                yield collect(*running.pop(0))
+        yield collect(*running.pop())

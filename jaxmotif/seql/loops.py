@@ -47,10 +47,10 @@ def on_host() -> contextlib.AbstractContextManager:
 
 
 @contextlib.contextmanager
-def in_threads() -> Iterator[Map]:
+def in_threads(count: int | None = None) -> Iterator[Map]:
     """A `map` on several cores. The kernels are written for 32 bits, a setting of each thread."""
     pool = ThreadPoolExecutor(
-        runtime.threads(), initializer=lambda: jax.enable_x64(False).__enter__()
+        count or runtime.threads(), initializer=lambda: jax.enable_x64(False).__enter__()
     )
     try:
         yield pool.map
