@@ -22,7 +22,6 @@ from jaxmotif.options import Options
 from jaxmotif.preparing import Prepared
 from jaxmotif.seql import descent, objective, training
 from jaxmotif.seql.building import Plan
-from jaxmotif.seql.candidates import Limits
 from jaxmotif.seql.loops import in_threads
 from jaxmotif.seql.solution import Solution
 from jaxmotif.seql.space import Space
@@ -71,11 +70,10 @@ def _fit(data: Prepared, hosts: Hosts, progress: Callable[[str], None], *, shuff
     chosen = data.options
     progress(f"indexing {data.corpus.lengths.sum():,} symbols")
     features = Features(chosen.strands == "both", chosen.features == "counts", chosen.rescale)
-    limits = Limits(*(getattr(chosen, name) for name in Limits._fields))
     plan = Plan(data.parts, chosen.index, hosts, progress, one_table=chosen.solver == "greedy")
     with in_threads() as each:
         compiled = each(descent.compile_ahead, [len(data.weights)])
-        space = Space(data.corpus, features, limits, positions=chosen.positions, plan=plan)
+        space = Space(data.corpus, features, chosen.limits, positions=chosen.positions, plan=plan)
         next(compiled)
     if not hosts.leads:
         space.index.serve()
@@ -140,7 +138,9 @@ def _with_motifs(
     mixes = []
     for mask, (terms, scores) in zip(data.held_out[: options.folds or 1], drafts, strict=False):
         tokens, kinds = [t.tokens for t in terms], [(t.label, t.weight > 0) for t in terms]
-        evidence = mixing.Evidence(*data[:3], mask, scores, tokens, kinds)
+        evidence = mixing.Evidence(
+            data.corpus, data.truth, data.weights, mask, scores, tokens, kinds
+        )
         settings: dict[str, Any] = {
             "loss": LOSSES[model.loss],
             "both_strands": model.features.both_strands,

@@ -1,4 +1,4 @@
-"""The fitted model and its file."""
+"""The fitted model: scoring, explaining and saving."""
 
 from __future__ import annotations
 
@@ -12,10 +12,10 @@ import numpy as np
 import scipy  # Its `sparse` loads on first use, which a plain fit never makes.
 
 from jaxmotif import metrics, model_file, patterns, sites
-from jaxmotif.data import alphabets, files
+from jaxmotif.data import alphabets, cells, files
 from jaxmotif.data import labels as labelling
 from jaxmotif.data.alphabets import Corpus, Text
-from jaxmotif.data.labels import Label
+from jaxmotif.data.labels import Label, Labels
 from jaxmotif.errors import InputError
 from jaxmotif.features import Features
 from jaxmotif.motifs import meme, scoring
@@ -29,9 +29,7 @@ class Term(NamedTuple):
     pattern: str
     weight: float
     label: Label | None  # the class whose score it adds to, where there are more than two
-    support: tuple[
-        int, ...
-    ]  # training sequences that hold it, by class; one number without classes
+    support: tuple[int, ...]  # training sequences that hold it, by class if there are classes
     tokens: tuple[str | None, ...]  # None is a wildcard
     position: int | None
 
@@ -95,10 +93,14 @@ class Model:
 
     def evaluate(self, sequences: Iterable[Text], labels: Iterable[object]) -> dict[str, Any]:
         """Accuracy, AUC, average precision, F1 and confusions; or Pearson, Spearman and RMSE."""
-        truth, scores = labelling.match(labels, self.classes), self.scores(sequences)
+        truth, scores = self.match_labels(labels), self.scores(sequences)
         if len(truth.values) != len(scores) or not len(scores):
             raise InputError(f"there are {len(truth.values)} labels for {len(scores)} sequences")
         return metrics.summarize(truth, scores)
+
+    def match_labels(self, labels: Iterable[object]) -> Labels:
+        named = self.training.get("options", {}).get("positive_class") is not None
+        return labelling.match(labels, self.classes, named=named)
 
     def scores(self, sequences: Iterable[Text]) -> np.ndarray:
         """[sequences, outputs] scores, from which `decide` and `probabilities` work."""
@@ -209,8 +211,10 @@ class Model:
         if self.motifs:
             strands = self.features.both_strands
             contents["motifs.meme"] = meme.text(self.motifs, self.alphabet, both_strands=strands)
-        files.write_files(folder, contents | {"model.json": self.to_json()})
-        for name in {"motifs.meme", "report.html"} - set(contents):
+        contents["model.json"] = self.to_json()
+        is_same = files.holds(Path(folder) / "model.json", contents["model.json"])
+        files.write_files(folder, contents)
+        for name in () if is_same else {"motifs.meme", "report.html"} - set(contents):
             files.remove_if_ours(Path(folder) / name)  # It describes an earlier model.
 
     def to_json(self) -> str:
@@ -220,10 +224,10 @@ class Model:
         many = len(self.classes) > 2
         supports = [f"support_{label}" for label in self.classes] or ["support"]
         rows = [
-            (files.as_text(t.pattern), t.weight, *[t.label] * many, *t.support)
+            (cells.as_text(t.pattern), t.weight, *[t.label] * many, *t.support)
             for t in self.patterns
         ]
-        return files.format_tsv([("pattern", "weight", *["class"] * many, *supports), *rows])
+        return cells.format_tsv([("pattern", "weight", *["class"] * many, *supports), *rows])
 
 
 def load(folder: files.PathLike) -> Model:

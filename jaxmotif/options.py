@@ -16,6 +16,7 @@ from jaxmotif.data.labels import Label
 from jaxmotif.errors import InputError
 from jaxmotif.features import RESCALINGS
 from jaxmotif.losses import LOSSES
+from jaxmotif.seql.candidates import Limits
 
 _MAX_MOTIFS = 100
 _WILDCARD_BITS = 62  # A search marks a pattern's wildcards in one integer.
@@ -85,7 +86,9 @@ class Options:
     )
     max_wildcards: int | None = _whole(None, None, "the most wildcards in a pattern", least=0)
     wildcard_length: int | None = _whole(
-        None, None, "the longest pattern with a wildcard; default: --max_length, or 16"
+        None,
+        None,
+        "the longest pattern with a wildcard; default: --max_length or 16, or 6 for protein",
     )
     positions: bool = _switch("also use patterns tied to a position")
     features: str = _choice("presence", ("presence", "counts"), "the value of a pattern")
@@ -119,11 +122,12 @@ class Options:
     )
 
     @property
+    def limits(self) -> Limits:
+        return Limits(*(getattr(self, name) for name in Limits._fields))
+
+    @property
     def has_wildcards(self) -> bool:
-        return bool(self.max_gap or self.max_wildcards) and 0 not in (
-            self.max_gap,
-            self.max_wildcards,
-        )
+        return self.limits.widest_gap > 0
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
@@ -134,7 +138,7 @@ class Options:
                 object.__setattr__(self, field.name, value.item())
         if self.max_length is not None and self.max_length < self.min_length:
             raise InputError("--max_length must be at least --min_length")
-        if self.has_wildcards and (self.wildcard_length or self.max_length or 0) > _WILDCARD_BITS:
+        if self.has_wildcards and self.limits.longest_gapped > _WILDCARD_BITS:
             raise InputError(f"set --wildcard_length to at most {_WILDCARD_BITS}")
         if self.motifs > _MAX_MOTIFS:
             raise InputError(f"--motifs can be at most {_MAX_MOTIFS}")

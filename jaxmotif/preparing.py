@@ -17,7 +17,7 @@ from jaxmotif.errors import InputError, RowError
 from jaxmotif.hosts import Hosts
 from jaxmotif.options import Options
 from jaxmotif.seql import windows
-from jaxmotif.seql.candidates import Limits
+from jaxmotif.seql.text import SearchText
 
 _EVEN_RATIO_ROWS = 8000  # Held-out scores favour more L2 on fewer rows, and more L1 on more.
 _SYMBOLS_FOR_ONE_FOLD = 5_000_000  # Larger sets can't afford several.
@@ -68,6 +68,7 @@ def prepare(
     budget = Budget.of(options.memory)
     corpus = stored.join(alphabets.encode_batches(texts, options.alphabet), held=budget.held)
     _check(corpus, options)
+    alphabets.refuse_nucleotides_as_protein(texts, options.alphabet)
     # A shuffle stays with its original, whose composition it shares.
     together = np.tile(folds.together(corpus, groups), copies)
     if labels is None:
@@ -117,7 +118,7 @@ def _check(corpus: Corpus, options: Options) -> None:
 
 
 def _parts(corpus: Corpus, options: Options, budget: Budget, tasks: int) -> int:
-    symbols = len(corpus.tokens) * (2 if options.strands == "both" or options.positions else 1)
+    symbols = SearchText(corpus, options.strands == "both", options.positions).size
     unsplit = {"--max_gap=0": _WILDCARD_BYTES} if options.has_wildcards else {}
     unsplit |= {"no --motifs": _MOTIF_BYTES} if options.motifs else {}
     return budget.parts(symbols=symbols, rows=len(corpus.lengths), tasks=tasks, unsplit=unsplit)
@@ -132,7 +133,7 @@ def _with_length_limit(options: Options, corpus: Corpus, budget: Budget) -> Opti
     if options.max_length:
         return options
     _log.warning("%s, so it is built on disk, with --max_length=%d", cause, limit)
-    gapped = Limits(wildcard_length=options.wildcard_length).longest_gapped
+    gapped = options.limits.longest_gapped
     wildcard_length = gapped if options.has_wildcards else options.wildcard_length
     return dataclasses.replace(options, max_length=limit, wildcard_length=wildcard_length)
 

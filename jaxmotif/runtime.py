@@ -20,7 +20,10 @@ def use_compilation_cache() -> None:
 
 
 def use_all_cores() -> None:
-    """Makes each CPU core a JAX device, for sweeps. Call it before JAX is imported."""
+    """Makes each CPU core a JAX device, since one runs at most 32 calls at once.
+
+    Call it before JAX is imported.
+    """
     if "xla_force_host_platform_device_count" not in os.environ.get("XLA_FLAGS", ""):
         os.environ.setdefault("JAX_NUM_CPU_DEVICES", str(cores()))
 

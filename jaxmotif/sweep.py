@@ -24,6 +24,7 @@ from jaxmotif.seql.loops import in_threads
 
 Job = TypeVar("Job")
 Row = Sequence[object]
+_Block = tuple[list[Iterable[Row]], float]  # the rows of each job, and the seconds of one
 
 _CPU_BLOCK = 128  # jobs that a device gets at once
 _TIMED_CPU_BLOCK = 3  # so that a block seldom mixes settings
@@ -43,6 +44,7 @@ class Study(NamedTuple, Generic[Job]):
     rows: Callable[[Job, Any], Iterable[Row]]  # on the host: the job and its outputs -> rows
     summarize: Callable[[dict[str, np.ndarray]], Mapping[str, str | bytes]]  # runs -> files
     timed: bool = False  # adds a last column: a job's share of its block's seconds, compiling aside
+    text_columns: Sequence[str] = ()  # those whose text may look like a number
 
 
 def key_data(*identity: object) -> np.ndarray:
@@ -83,7 +85,7 @@ def run(
             study, jobs[done + hosts.number :: hosts.count], batch_size, devices
         ):
             hosts.send(0, block)
-        return workdirs.parse(hosts.receive(0))
+        return workdirs.parse(hosts.receive(0), study.text_columns)
     with workdirs.open_log(workdir, study.config, study.columns, study.rows_per_job) as log:
         done = hosts.announce(log.rows // study.rows_per_job)
         own = _finished(study, jobs[done :: hosts.count], batch_size, devices)
@@ -94,7 +96,7 @@ def run(
             for share in itertools.islice(turns, len(jobs) - done):
                 log.append(next(share))
                 progress.update(study.rows_per_job)
-        runs = workdirs.parse(hosts.announce(log.text()))
+        runs = workdirs.parse(hosts.announce(log.text()), study.text_columns)
     if workdir is not None:
         files.write_files(workdir, study.summarize(runs))
     return runs
@@ -130,11 +132,9 @@ def spread(
     return jax.jit(jax.shard_map(share, mesh=mesh, in_specs=spec, out_specs=spec, check_vma=False))
 
 
-def _on_host(study: Study, jobs: Iterable[Any]) -> Iterator[tuple[list[Iterable[Row]], float]]:
+def _on_host(study: Study, jobs: Iterable[Any]) -> Iterator[_Block]:
     for job in jobs:
-        begin = time.perf_counter()
-        outputs = study.inputs(job)
-        seconds = time.perf_counter() - begin
+        outputs, seconds = _timed(study.inputs, job)
         yield [study.rows(job, outputs)], seconds
 
 
@@ -144,8 +144,8 @@ def _blocks(
     jobs: Sequence[Any],
     batch_size: int | None,
     devices: Sequence[Any] | None,
-) -> Iterator[tuple[list[Iterable[Row]], float]]:
-    """Yields each block's rows and seconds a job, while the next block is running."""
+) -> Iterator[_Block]:
+    """Yields each block while the next block is running."""
     devices = tuple(devices or jax.local_devices())
     on_cpu = devices[0].platform == "cpu"
     # A CPU device runs a block on one core, so the other cores get calls of their own.
@@ -164,24 +164,31 @@ def _blocks(
         chosen = ([inputs[number] for number in own] for own in (dealt % len(block)).tolist())
         return [jax.tree.map(lambda *leaves: np.stack(leaves), *own) for own in chosen]
 
-    def collect(block: Sequence[Any], outputs: Any) -> tuple[list[Iterable[Row]], float]:
+    def launch(inputs: Any) -> tuple[Any, float]:
+        return _timed(lambda: jax.device_get(kernel(inputs)))
+
+    def collect(block: Sequence[Any], making: float, launched: Iterable[Any]) -> _Block:
+        outputs, running = zip(*launched, strict=True)
         arrays = jax.tree.map(lambda *leaves: np.concatenate(leaves), *outputs)
         places = np.argsort(dealt, axis=None)
         results = (jax.tree.map(operator.itemgetter(at), arrays) for at in places)
-        rows: list[Iterable[Row]] = [
-            list(study.rows(*p)) for p in zip(block, results, strict=False)
-        ]
-        marks.append(time.perf_counter())
-        return rows, (marks[-1] - marks[-2]) / size
+        pairs = zip(block, results, strict=False)
+        rows, scoring = _timed(lambda: [list(study.rows(*pair)) for pair in pairs])
+        return rows, (making + scoring) / len(block) + max(running) / size
 
     if study.timed:
         kernel = kernel.lower(stacked(jobs[:1])[0]).compile()
-    marks, running = [time.perf_counter()], []
+    waiting = []
     with in_threads(calls) as in_parallel:
         for first in range(0, len(jobs), size):
             block = jobs[first : first + size]
-            outputs = in_parallel(lambda inputs: jax.device_get(kernel(inputs)), stacked(block))
-            running.append((block, outputs))
-            if len(running) > 1:
-                yield collect(*running.pop(0))
-        yield collect(*running.pop())
+            inputs, making = _timed(stacked, block)
+            waiting.append((block, making, in_parallel(launch, inputs)))
+            if len(waiting) > 1:
+                yield collect(*waiting.pop(0))
+        yield collect(*waiting.pop())
+
+
+def _timed(function: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
+    begin = time.perf_counter()
+    return function(*arguments), time.perf_counter() - begin

@@ -45,11 +45,13 @@ def lines(rows: Iterable[Sequence[object]]) -> str:
     return text.getvalue()
 
 
-def parse(text: str) -> dict[str, np.ndarray]:
-    """The results by column. The first row decides which hold text."""
+def parse(text: str, text_columns: Sequence[str]) -> dict[str, np.ndarray]:
+    """The results by column. The first row decides which others hold text."""
     all_lines = text.splitlines()
     names, first = csv.reader(all_lines[:2])
-    layout = list(zip(names, map(_kind, first), strict=True))
+    layout = [
+        (n, "O" if n in text_columns else _kind(c)) for n, c in zip(names, first, strict=True)
+    ]
     table = np.loadtxt(all_lines[1:], layout, comments=None, delimiter=",", quotechar='"', ndmin=1)
     return {name: table[name] == "True" if kind == _TRUTH else table[name] for name, kind in layout}
 

@@ -10,7 +10,7 @@ import pytest
 
 import jaxmotif
 from benchmarks import datasets
-from jaxmotif.data import files
+from jaxmotif.data import cells
 from tests import generate
 
 SEQUENCES, LABELS = generate.planted(0)
@@ -44,6 +44,56 @@ def test_fit_predict_evaluate(folder, command):
     measures = json.loads(command("evaluate", "run", "table.csv", "--json")[1])
     assert measures["auc"] > 0.99 and sum(measures["confusion_matrix"][1]) == 150
     assert "average precision" in command("evaluate", "run", "table.csv")[1]
+
+
+def test_flags_may_stand_anywhere(folder, command):
+    assert command("fit", "--positions", "table.csv", "-C", 4, "--report", "--out=run")[0] == 0
+    assert jaxmotif.load("run").training["options"]["positions"]
+    usual = command("evaluate", "run", "table.csv", "--json")
+    assert usual[0] == 0 and command("evaluate", "--json", "run", "table.csv") == usual
+    assert command("evaluate", "run", "--label_column=bound", "table.csv", "--json") == usual
+    assert command("sites", "--only_motifs", "run", "pos.fa")[2].endswith("--motifs=16\n")
+
+
+def test_positives_are_never_guessed_from_the_alphabet(folder, command):
+    rows = [f"{'bound' if y else 'unbound'},{s}\n" for s, y in zip(SEQUENCES, LABELS, strict=True)]
+    (folder / "named.csv").write_text("label,sequence\n" + "".join(rows))
+    evaluate = ["evaluate", "run", "--positives=pos.fa", "--negatives=neg.fa", "--json"]
+    command("fit", "named.csv", "--out=run", "-C", 4)
+    assert "could be 'bound' or 'unbound'" in command(*evaluate)[2]
+    for data in (["named.csv", "--positive_class=bound"], ["table.csv"]):
+        command("fit", *data, "--out=run", "-C", 4)
+        assert json.loads(command(*evaluate)[1])["auc"] > 0.99
+
+
+def test_a_model_outlives_its_report_and_a_report_its_models_saving(folder, command, monkeypatch):
+    command("fit", "table.csv", "--out=run", "-C", 4)
+    jaxmotif.load("run").save("run")
+    assert (folder / "run/report.html").exists()
+
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(jaxmotif, "html_report", interrupt)
+    assert command("fit", "table.csv", "--out=run", "-C", 5)[0] == 130
+    assert jaxmotif.load("run").training["options"]["penalty"] == 5
+    assert not (folder / "run/report.html").exists()
+
+
+def test_silk_is_protein_and_dna_is_not():
+    silk = ["GAGAGS" * 12 + "Y" * (row % 2) for row in range(20)]
+    model = jaxmotif.fit(silk, [0, 1] * 10, alphabet="protein", penalty=0.1)
+    assert model.predict(silk[:2]).tolist() == [0, 1]
+    with pytest.raises(jaxmotif.InputError, match="DNA or RNA"):
+        model.predict(SEQUENCES)
+
+
+def test_output_is_utf8_in_any_locale(folder, command):
+    command("fit", "table.csv", "--out=run", "-C", 5)
+    arguments = [sys.executable, "-m", "jaxmotif", "predict", "run", "-"]
+    settings = {"env": os.environ | {"PYTHONIOENCODING": "ascii"}, "capture_output": True}
+    done = subprocess.run(arguments, input=">Zoë\nGATTACAG\n".encode(), **settings)
+    assert "\nZoë\t".encode() in done.stdout
 
 
 def test_flags_are_the_python_options(folder, command):
@@ -96,9 +146,9 @@ def test_a_full_disk_leaves_the_earlier_model(folder, command, monkeypatch):
 
 
 def test_cells_are_never_formulas():
-    text = files.format_tsv([["=1+1", "@x", "-1", "+", "a\tb\n", -0.5]])
+    text = cells.format_tsv([["=1+1", "@x", "-1", "+", "a\tb\n", -0.5]])
     assert text == "'=1+1\t'@x\t-1\t+\ta\\tb\\n\t-0.5\n"
-    assert list(map(files.as_text, ["00", "1E5", "3-4", "4D 5A"])) == [
+    assert list(map(cells.as_text, ["00", "1E5", "3-4", "4D 5A"])) == [
         "'00",
         "'1E5",
         "'3-4",

@@ -123,11 +123,11 @@ def test_comparison(tmp_path):
 def test_applications(tmp_path):
     for seed, split in enumerate(["train", "test"]):
         sequences, labels = generate.planted(seed)
-        for name, targets in [("classes", labels), ("values", labels + np.linspace(0, 0.1, 300))]:
+        for name, targets in [("2019", labels), ("values", labels + np.linspace(0, 0.1, 300))]:
             (tmp_path / name).mkdir(exist_ok=True)
             rows = "".join(f"{s},{y},0\n" for s, y in zip(sequences, targets, strict=True))
             (tmp_path / name / f"{split}.csv").write_text("seq,signal,other\n" + rows)
-    options = {name: {"label_column": "signal"} for name in ("classes", "values")}
+    options = {name: {"label_column": "signal"} for name in ("2019", "values")}
     fields = {"data": str(tmp_path), "datasets": tuple(options), "options": options}
     runs = applications.run_sweep(tmp_path / "run", **config_of("applications") | fields)
     assert runs["measure"].tolist() == ["auc", "pearson"]

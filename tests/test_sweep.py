@@ -4,8 +4,10 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import jax
 import numpy as np
@@ -53,6 +55,21 @@ def test_any_prefix_of_the_log_resumes_to_the_same_file(tmp_path):
     with pytest.raises(InputError, match="another config, with seeds = 3, not 4"):
         jaxmotif.bias_sweep(tmp_path, **SMALL | {"seeds": 4})
     assert path.read_bytes() == whole
+
+
+def test_seconds_go_to_the_runs_that_took_them(monkeypatch):
+    spent = threading.local()  # A clock that only making a job's inputs moves.
+    monkeypatch.setattr(
+        sweep, "time", SimpleNamespace(perf_counter=lambda: vars(spent).get("s", 0))
+    )
+
+    def inputs(job):
+        spent.s = vars(spent).get("s", 0) + 1.5
+        return np.int32(job)
+
+    steps = [lambda job: 1, inputs, lambda shape, x: x, lambda job, x: [[int(x)]], None]
+    runs = sweep.run(sweep.Study({}, ["job", "seconds"], range(29), 1, *steps, timed=True))
+    assert runs["job"].tolist() == list(range(29)) and set(runs["seconds"]) == {1.5}
 
 
 def launch(workdir, *flags, devices=2):

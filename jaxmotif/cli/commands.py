@@ -7,12 +7,12 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import jaxmotif
 from jaxmotif import budget, hosts, runtime
-from jaxmotif.cli import flags
-from jaxmotif.data import dataset, files
+from jaxmotif.data import cells, dataset, files
 from jaxmotif.data.dataset import Dataset, Hints
 from jaxmotif.errors import InputError
 from jaxmotif.model import Model
@@ -22,20 +22,17 @@ _DATA_FLAGS = {"path", "positives", "negatives", "labels"}
 
 
 def fit(args: argparse.Namespace) -> None:
-    options = flags.options(args)
+    options = dict(args.options)
     runtime.use_compilation_cache()
     with hosts.connect(args.coordinator, args.num_processes, args.process_id) as together:
         for folder in filter(None, [args.out if together.leads else None, args.index]):
             files.check_writable(folder)
-        if (
-            size := sum(map(files.size, filter(None, [args.path, args.positives, args.negatives])))
-        ) > 1e8:
+        if (size := files.size(args.path, args.positives, args.negatives)) > 1e8:
             _show(f"reading {budget.describe(size)}")
         data = jaxmotif.read(**_data_flags(args), alphabet=args.alphabet, memory=args.memory)
         labels = data.labels if args.positives else _labels(args, data)
-        if data.columns.get("label", "").lower() == "class" and all(
-            map(str.isdecimal, labels or ())
-        ):
+        is_class = data.columns.get("label", "").lower() == "class"
+        if is_class and all(label.lstrip("+-").isdecimal() for label in labels or ()):
             options["loss"] = args.loss or "logistic"  # The name says that these measure nothing.
         with data.located_errors():
             options |= {"sample_weight": data.weights, "groups": data.groups, "hosts": together}
@@ -44,10 +41,15 @@ def fit(args: argparse.Namespace) -> None:
         return
     model = dataclasses.replace(model, columns=data.columns)
     extras = {}
-    if args.report:
-        runtime.release_memory()
-        extras["report.html"] = jaxmotif.html_report(model, data.sequences, labels, ids=data.ids)
-    model.save(args.out, extras)
+    try:
+        if args.report:
+            runtime.release_memory()
+            page = jaxmotif.html_report(model, data.sequences, labels, ids=data.ids)
+            extras["report.html"] = page
+    finally:  # The fit may have taken hours.
+        model.save(args.out, extras)
+    if not args.report:  # An earlier one quotes sequences, even if the model is the same.
+        files.remove_if_ours(Path(args.out) / "report.html")
     print(f"\n{summaries.fitted(model)}\n\nWrote {args.out}", file=sys.stderr)
 
 
@@ -65,7 +67,7 @@ def predict(args: argparse.Namespace) -> None:
                 names = [f"p_{label}" for label in model.classes]
                 columns |= zip(names, model.probabilities(scores).T.tolist(), strict=True)
             head = [] if table.tell() else [list(columns)]
-            table.write(files.format_tsv([*head, *zip(*columns.values(), strict=True)]))
+            table.write(cells.format_tsv([*head, *zip(*columns.values(), strict=True)]))
         table.seek(0)
         shutil.copyfileobj(table, sys.stdout)
 

@@ -3,6 +3,8 @@
 import argparse
 import dataclasses
 import functools
+import itertools
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from absl.flags import argparse_flags
@@ -11,6 +13,7 @@ from jaxmotif import hosts
 from jaxmotif.errors import InputError
 from jaxmotif.options import Options, Rule
 
+_SWITCHES = ("--report", "--positions", "--json", "--only_motifs")
 _TRUTH = {"true": True, "false": False, "1": True, "0": False}
 
 
@@ -22,7 +25,24 @@ class _Parser(argparse_flags.ArgumentParser):
         raise InputError(f"{message}; see `{self.prog} --help`")
 
 
-def parser() -> argparse.ArgumentParser:
+def parse(words: Sequence[str]) -> argparse.Namespace:
+    """Flags may stand anywhere. Those of `fit` are checked, and gathered in `options`."""
+    # argparse would take the file after a switch for its value.
+    pairs = itertools.pairwise([*words, ""])
+    words = [w + "=true" * (w in _SWITCHES and after.lower() not in _TRUTH) for w, after in pairs]
+    root = _parser()
+    args, left = root.parse_known_args(words)
+    if left and args.path is None and (left[0] == "-" or not left[0].startswith("-")):
+        args.path = left.pop(0)  # It loses an optional DATA that a flag parts from DIR.
+    if left:
+        root.error(f"unrecognized arguments: {' '.join(left)}")
+    if args.command == "fit":
+        given = {field.name: getattr(args, field.name) for field in dataclasses.fields(Options)}
+        args.options = vars(Options(**given))
+    return args
+
+
+def _parser() -> argparse.ArgumentParser:
     root = _Parser(prog="jaxmotif", description="Which motifs tell these sequences apart?")
     commands = root.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
@@ -53,12 +73,6 @@ def parser() -> argparse.ArgumentParser:
         "--min_contribution", metavar="N", type=float, default=0, help="leave out weaker sites"
     )
     return root
-
-
-def options(args: argparse.Namespace) -> dict[str, Any]:
-    """Those of `fit`, checked."""
-    given = {field.name: getattr(args, field.name) for field in dataclasses.fields(Options)}
-    return vars(Options(**given)).copy()
 
 
 def _add_data(command: argparse.ArgumentParser, *, labelled: bool) -> None:
@@ -99,11 +113,9 @@ def _add_switch(
 ) -> None:
     command.add_argument(
         f"--{name}",
-        nargs="?",
-        const=True,
         default=default,
         type=_truth,
-        metavar="true|false",
+        metavar="[true|false]",
         help=help,
     )
 

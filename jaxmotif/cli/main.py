@@ -13,9 +13,7 @@ from jaxmotif.errors import InputError
 def main(argv: Sequence[str] | None = None) -> int:
     logging.basicConfig(format="jaxmotif: %(message)s")
     try:
-        args = flags.parser().parse_args(argv)
-        if args.command == "fit":
-            flags.options(args)
+        args = flags.parse(sys.argv[1:] if argv is None else argv)
         from jaxmotif.cli import commands  # Help and mistakes needn't wait for its imports.
 
         getattr(commands, args.command)(args)
@@ -34,6 +32,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def run() -> None:
     """The installed command. Most objects live to its end, so collecting them only costs time."""
     gc.set_threshold(100_000)
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     code = main()
     gc.freeze()
     sys.exit(code)

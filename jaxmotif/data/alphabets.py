@@ -84,11 +84,18 @@ def as_list(sequences: Iterable[Text]) -> Sequence[Text]:
 
 
 def refuse_nucleotides_as_protein(sequences: Sequence[Text], alphabet: str) -> None:
-    """DNA is also valid protein, so `encode` can't notice this mistake."""
-    if alphabet == "protein" and any(n >= 50 for n in itertools.accumulate(map(len, sequences))):
-        found = detect(sequences)
-        if found in ("dna", "rna"):
-            raise RowError(0, f"these sequences are {found.upper()}, and the model reads protein")
+    """DNA is also valid protein, so `encode` can't notice this mistake.
+
+    Proteins such as silk consist of G and A too, but never of all four bases and little else.
+    """
+    if alphabet != "protein":
+        return
+    starts = (sequence[:2000] for sequence in itertools.islice(sequences, 200))
+    text = "".join(s.decode("latin-1") if isinstance(s, bytes) else s for s in starts)
+    letters = text.upper().encode().translate(bytes.maketrans(b"U", b"T"), _NO_RESIDUE + b"N")
+    shares = [letters.count(base) / max(len(letters), 1) for base in b"ACGT"]
+    if len(letters) >= 50 and min(shares) >= 0.02 and sum(shares) >= 0.9:
+        raise RowError(0, "these sequences are DNA or RNA, and the model's alphabet is protein")
 
 
 def encode(sequences: Sequence[Text], alphabet: str) -> Corpus:

@@ -88,7 +88,7 @@ def read(
         {k: v for k, v in given.items() if v}, hints or Hints(), alphabet == "bytes", labels
     )
     held = math.inf if memory is None else Budget.of(memory).held
-    if (size := sum(files.size(p) for p in (path, positives, negatives) if p is not None)) > held:
+    if (size := files.size(path, positives, negatives)) > held:
         scratch.check_room(None, size)
     texts = stored.Texts(held)
     if positives is None and negatives is None:

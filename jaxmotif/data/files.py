@@ -1,14 +1,13 @@
 """Opening input, and writing output whole or not at all."""
 
 import contextlib
-import csv
 import gzip
 import io
 import os
 import re
 import uuid
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,7 +18,6 @@ Item = TypeVar("Item")
 
 ROW_COST = 16  # characters that a row or cell counts for in a batch, however short it is
 
-_DATE_OR_TRUTH = re.compile(r"\s*(\d+[-/:.,][\d/:.,-]+|true|false)\s*", re.IGNORECASE)
 _UNDECODED = re.compile("[\udc80-\udcff]")
 MARK = "Written by jaxmotif"  # near the top of the files that a later fit may remove
 NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
@@ -64,10 +62,11 @@ def take(
     return taken
 
 
-def size(path: PathLike) -> int:
-    """The bytes of a file, or of a folder's files. For a pipe or a missing file, 0."""
-    paths = Path(path).iterdir() if Path(path).is_dir() else [Path(path)]
-    return sum(own.stat().st_size for own in paths if own.is_file())
+def size(*paths: PathLike | None) -> int:
+    """The bytes of files, and of folders' files. A pipe or a missing file has none."""
+    given = map(Path, filter(None, paths))
+    listed = (own for path in given for own in (path.iterdir() if path.is_dir() else [path]))
+    return sum(own.stat().st_size for own in listed if own.is_file())
 
 
 @contextlib.contextmanager
@@ -128,37 +127,13 @@ def write_files(folder: PathLike, contents: Mapping[str, str | bytes]) -> None:
                 spare.unlink()
 
 
+def holds(path: Path, content: str) -> bool:
+    return path.is_file() and path.read_bytes() == content.encode()
+
+
 def remove_if_ours(path: Path) -> None:
     with contextlib.suppress(OSError):
         with path.open("rb") as file:
             is_ours = MARK.encode() in file.read(200)
         if is_ours:
             path.unlink()
-
-
-def format_tsv(rows: Iterable[Sequence[object]]) -> str:
-    """Tab-separated text, one line a row, in which no cell is a spreadsheet formula."""
-    text = io.StringIO()
-    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(
-        [inert(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
-    )
-    return text.getvalue()
-
-
-def printable(text: str) -> str:
-    """Spells out tabs, line ends and terminal controls as `\\t`, `\\n` and `\\x1b`."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
-
-
-def as_text(cell: str) -> str:
-    """Behind an apostrophe if a spreadsheet would read it as a number, date or truth value."""
-    return "'" + cell if NUMBER.fullmatch(cell.strip()) or _DATE_OR_TRUTH.fullmatch(cell) else cell
-
-
-def inert(cell: str) -> str:
-    """The text on one line, behind an apostrophe if a spreadsheet would run it."""
-    bare = cell.lstrip()
-    is_formula = len(bare) > 1 and bare[0] in "=+-@" and not NUMBER.fullmatch(bare)
-    return "'" * is_formula + printable(cell)

@@ -15,6 +15,7 @@ Label = str | int | float | bool
 NEGATIVE, POSITIVE = "negative", "positive"
 MAX_CLASSES = 1000
 _MISSING = {"", "nan", "n/a", "#n/a", "<na>"}
+_AFFIRMATIVE = {"+", "true", "t", "yes", "y", "pos", POSITIVE}
 _NOT_FINITE = {"inf", "+inf", "-inf", "infinity", "-infinity"}
 
 
@@ -71,8 +72,12 @@ def interpret(given: Iterable[object], *, loss: str | None, positive: Label | No
     return Labels(classes, np.array([numbered[key] for key in keys]))
 
 
-def match(given: Iterable[object], classes: tuple[Label, ...]) -> Labels:
-    """Reads labels as these classes, or as measurements if there are none."""
+def match(given: Iterable[object], classes: tuple[Label, ...], *, named: bool = False) -> Labels:
+    """Reads labels as these classes, or as measurements if there are none.
+
+    Args:
+      named: whether the user chose the positive class, which otherwise just sorts last.
+    """
     labels = plain(given)
     keys = _keys(labels)
     if not classes:
@@ -83,6 +88,11 @@ def match(given: Iterable[object], classes: tuple[Label, ...]) -> Labels:
         if classes == (NEGATIVE, POSITIVE):
             numbers.update({0.0: 0, -1.0: 0, "-": 0, 1.0: 1, "+": 1})
         elif set(keys) <= set(signs):
+            if not (named or _is_signed(classes)):
+                raise InputError(
+                    f"the positives could be {classes[0]!r} or {classes[1]!r}; "
+                    "label the rows with those names, or fit with --positive_class"
+                )
             numbers.update(signs)
     for row, key in enumerate(keys):
         if key not in numbers:
@@ -141,6 +151,11 @@ def _key(label: Label) -> str | float:
     """What makes two labels the same: 1, "+1" and "1.0" are one, as are True and "True"."""
     text = str(label)
     return float(text) if NUMBER.fullmatch(text) else text
+
+
+def _is_signed(classes: Sequence[Label]) -> bool:
+    are_numbers = all(isinstance(_key(label), float) for label in classes)
+    return are_numbers or str(classes[-1]).lower() in _AFFIRMATIVE
 
 
 def _class_order(key: str | float) -> tuple[bool, bool, str | float]:

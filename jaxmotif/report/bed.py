@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from jaxmotif.data import files
+from jaxmotif.data import cells
 from jaxmotif.data.alphabets import Text
 from jaxmotif.model import Model
 
@@ -22,10 +22,10 @@ def lines(
         model, patterns=tuple(t for t in model.patterns if abs(t.weight) >= least)
     )
     weights = model.weights()
-    names = [files.inert(name) for name in model.feature_names()]
-    owners = [files.inert(name or ".") for name in ids]
+    names = [cells.inert(name) for name in model.feature_names()]
+    owners = [cells.inert(name or ".") for name in ids]
     tails = (
-        [f"\t{files.inert(str(c))}\n" for c in model.classes] if len(model.classes) > 2 else ["\n"]
+        [f"\t{cells.inert(str(c))}\n" for c in model.classes] if len(model.classes) > 2 else ["\n"]
     )
     for found in model.find_sites(sequences):
         entries = weights[found.features].tocoo()

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from jaxmotif.model import Model
-from jaxmotif.report.figures import COLOURS
 
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 _LEFT, _RIGHT, _TOP, _BOTTOM = 62, 345, 12, 232
 
 

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from jaxmotif.data import alphabets
-from jaxmotif.data import labels as labelling
 from jaxmotif.data.alphabets import Text
 from jaxmotif.model import Explanation, Model, Term
 
@@ -30,7 +29,7 @@ def marked(
         ranked = rows[np.argsort(-scores[:, 0])]
         chosen = ranked[np.linspace(0, len(ranked) - 1, 6).astype(int)].tolist()
     else:
-        classes, chosen = labelling.match([labels[row] for row in rows], model.classes).values, []
+        classes, chosen = model.match_labels(labels[row] for row in rows).values, []
         two = len(model.classes) == 2
         for number in [1, 0] if two else range(min(len(model.classes), 12)):
             own = scores[classes == number, 0 if two else number] * (

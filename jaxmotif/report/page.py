@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import jinja2
 
-from jaxmotif.data import alphabets, files
+from jaxmotif.data import alphabets, cells, files
 from jaxmotif.data.alphabets import Text
 from jaxmotif.errors import InputError
 from jaxmotif.model import Model
@@ -33,7 +33,7 @@ def html_report(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["printable"] = lambda value: files.printable(str(value))
+    environment.filters["printable"] = lambda value: cells.printable(str(value))
     return environment.get_template("page.html").render(
         mark=files.MARK,
         model=model,

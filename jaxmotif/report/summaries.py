@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from jaxmotif.data.files import printable
+from jaxmotif.data.cells import printable
 from jaxmotif.model import Model, Term
 
 _TOP = 10

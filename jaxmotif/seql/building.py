@@ -15,7 +15,6 @@ from jaxmotif.data.files import PathLike
 from jaxmotif.errors import InputError
 from jaxmotif.hosts import ALONE, Hosts
 from jaxmotif.seql import part, spanning, suffixes, windows
-from jaxmotif.seql.candidates import Limits
 from jaxmotif.seql.loops import in_threads
 from jaxmotif.seql.part import Part, Rules
 from jaxmotif.seql.shelf import Shelf
@@ -152,7 +151,9 @@ def _fingerprint(text: SearchText, rules: Rules) -> dict[str, Any]:
         "--positions": text.positions,
         "--features": "counts" if features.counts else "presence",
         "--rescale": features.rescale,
-        **{f"--{name}": getattr(limits, name) for name in Limits._fields[:3]},
+        "--min_support": limits.min_support,
+        "--min_length": limits.min_length,
+        "--max_length": limits.max_length,
     }
 
 

@@ -38,7 +38,6 @@ def train(
     folds = [task for mask in held_out for task in path.tasks(targets, weights, mask)]
     whole = path.tasks(targets, weights, np.zeros(len(weights), bool))
     limit = {} if max_steps is None else {"max_steps": max_steps}
-    stops: list[path.Stop] = []
 
     def on_stop(stop: path.Stop) -> None:
         progress(
@@ -46,8 +45,8 @@ def train(
             f"held-out loss {stop.held_out_loss:.4g}"
         )
 
-    def solve(task: path.Task, warm: Solution | None = None) -> Asking[Solution]:
-        problem = task.problem(chosen, l1_ratio)
+    def solve(at: tuple[float, float], task: path.Task, warm: Solution | None) -> Asking[Solution]:
+        problem = task.problem(*at)
         if solver == "greedy":
             return greedy.solve(space, problem, loss, solution.constant(problem, loss), **limit)
         start = warm or solution.constant(problem, loss)
@@ -55,6 +54,7 @@ def train(
 
     with in_threads() as each:
         judged: list[Solution] = []
+        stops: list[path.Stop] = []
         if penalty is None:
             best, judged, stops = path.search(
                 space,
@@ -65,13 +65,14 @@ def train(
                 each=each,
                 on_stop=on_stop,
             )
-            l1_ratio = best.l1_ratio
-        chosen = penalty or best.penalty
-        progress(f"fitting all rows at C = {chosen:.4g}")
+            penalty, l1_ratio = best.penalty, best.l1_ratio
+        progress(f"fitting all rows at C = {penalty:.4g}")
+        at = penalty, l1_ratio
         if judged and solver == "working_set" and not limit:
-            solutions = space.run(map(solve, whole, judged), each)
+            starts = zip(whole, judged, strict=False)  # The first fold's solutions come first.
+            solutions = space.run([solve(at, task, warm) for task, warm in starts], each)
         else:  # A solver that may stop short of the optimum is judged by where it stops.
-            solved = space.run(map(solve, whole + folds), each)
+            solved = space.run([solve(at, task, None) for task in whole + folds], each)
             solutions, judged = solved[: len(whole)], solved[len(whole) :]
-    by_fold = [judged[at : at + len(targets)] for at in range(0, len(judged), len(targets))]
-    return Result(solutions, chosen, l1_ratio, stops, by_fold)
+    by_fold = [judged[k : k + len(targets)] for k in range(0, len(judged), len(targets))]
+    return Result(solutions, penalty, l1_ratio, stops, by_fold)

@@ -13,8 +13,7 @@ from jaxmotif.data import dataset, files, labels
 from jaxmotif.errors import InputError
 from jaxmotif.hosts import ALONE, Hosts
 from jaxmotif.options import Options
-from jaxmotif.report import figures
-from jaxmotif.studies import intervals
+from jaxmotif.studies import figures, intervals
 from jaxmotif.studies.settings import Domain, Settings, setting, whole
 
 COLUMNS = ("dataset", "seed", "measure", "score", "low", "high", "patterns", "seconds")
@@ -28,9 +27,7 @@ _OPTIONS = Domain("options by data set", lambda value: isinstance(value, Mapping
 class Config(Settings):
     data: str = setting("", _FOLDER)
     datasets: tuple[str, ...] = setting((), _TEXT)
-    options: dict[str, dict[str, Any]] = setting(
-        None, _OPTIONS
-    )  # `label_column`, and those of `fit`
+    options: dict[str, dict[str, Any]] = setting(None, _OPTIONS)  # `label_column`, or of `fit`
     seeds: int = setting(1, whole(1, 1000))
 
 
@@ -57,6 +54,7 @@ def run_sweep(
         given = dict(config.options.get(name, {}))
         if unknown := set(given) - {"label_column", *vars(Options())}:
             raise InputError(f"config.options: {unknown.pop()!r} is no option of {name}")
+        Options(**{option: value for option, value in given.items() if option != "label_column"})
 
     def fit(job: tuple[str, int]) -> tuple[Any, dataset.Dataset]:
         options: dict[str, Any] = {**config.options.get(job[0], {}), "seed": job[1]}
@@ -71,10 +69,7 @@ def run_sweep(
     def rows(job: tuple[str, int], outputs: tuple[Any, dataset.Dataset]) -> list[sweep.Row]:
         model, test = outputs
         with test.located_errors():
-            truth, scores = (
-                labels.match(test.labels or (), model.classes),
-                model.scores(test.sequences),
-            )
+            truth, scores = model.match_labels(test.labels or ()), model.scores(test.sequences)
         is_ranking = len(model.classes) == 2 and model.alphabet != "words"
         measure = "auc" if is_ranking else "accuracy" if model.classes else "pearson"
         return [(*job, measure, *_bootstrap(truth, scores, measure), len(model.patterns))]
@@ -85,13 +80,14 @@ def run_sweep(
         recorded,
         COLUMNS,
         jobs,
-        1,
-        lambda job: None,
-        fit,
-        None,
-        rows,
-        lambda runs: _summarize(runs, config.datasets),
+        rows_per_job=1,
+        shape=lambda job: None,
+        inputs=fit,
+        run=None,
+        rows=rows,
+        summarize=lambda runs: _summarize(runs, config.datasets),
         timed=True,
+        text_columns=["dataset"],
     )
     return sweep.run(study, workdir, batch_size=batch_size, hosts=hosts)
 

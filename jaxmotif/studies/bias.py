@@ -169,17 +169,16 @@ def study(config: Config) -> sweep.Study[Job]:
         check(config, Job._make([*cell, 0]))
     jobs = list(map(Job._make, itertools.product(*axes, range(config.seeds))))
     recorded = {"study": "bias"} | dataclasses.asdict(config)
-    shape, inputs = functools.partial(job_shape, config), functools.partial(job_inputs, config)
     return sweep.Study(
         recorded,
         COLUMNS,
         jobs,
-        len(inner),
-        shape,
-        inputs,
-        run,
-        rows,
-        bias_summaries.SUMMARIES[config.summary],
+        rows_per_job=len(inner),
+        shape=functools.partial(job_shape, config),
+        inputs=functools.partial(job_inputs, config),
+        run=run,
+        rows=rows,
+        summarize=bias_summaries.SUMMARIES[config.summary],
     )
 
 

@@ -5,8 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from jaxmotif.report import figures
-from jaxmotif.studies import intervals
+from jaxmotif.studies import figures, intervals
 from jaxmotif.studies.intervals import Estimates, Files, Runs
 
 # Bodén and Hawkins' Table 1: motif fraction: (feed-forward, recurrent) for each wildcard fraction.

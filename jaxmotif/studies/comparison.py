@@ -11,9 +11,8 @@ from jaxmotif import fitting, sweep
 from jaxmotif.bias import training
 from jaxmotif.data import files
 from jaxmotif.hosts import ALONE, Hosts
-from jaxmotif.report import figures
 from jaxmotif.studies import bias as untrained
-from jaxmotif.studies import intervals, trained
+from jaxmotif.studies import figures, intervals, trained
 from jaxmotif.studies.settings import around, axis_of, one_of, setting, whole
 
 METHODS = ("seql", "untrained_feedforward", "untrained_recurrent", *trained.NETWORKS)
@@ -113,12 +112,12 @@ def run_sweep(
         recorded,
         COLUMNS,
         jobs,
-        1,
-        shape,
-        inputs,
-        run,
-        rows,
-        lambda runs: _summarize(runs, base, config),
+        rows_per_job=1,
+        shape=shape,
+        inputs=inputs,
+        run=run,
+        rows=rows,
+        summarize=lambda runs: _summarize(runs, base, config),
         timed=True,
     )
     return sweep.run(study, workdir, batch_size=batch_size, hosts=hosts)

@@ -1,12 +1,12 @@
 """Means over runs with confidence intervals, and tables of them."""
 
-import csv
-import io
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.special
+
+from jaxmotif import workdir
 
 Runs = Mapping[str, np.ndarray]
 Files = dict[str, str | bytes]  # by name
@@ -61,12 +61,11 @@ def where(runs: Runs, **values: object) -> Runs:
 
 
 def as_csv(estimates: Estimates, measure: str, by: Sequence[str]) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow([*by, measure, "low", "high"])
-    for cell, (mean, margin) in estimates.items():
-        writer.writerow([*cell, *np.round([mean, mean - margin, mean + margin], 6)])
-    return text.getvalue()
+    rows = (
+        [*cell, *np.round([mean, mean - margin, mean + margin], 6)]
+        for cell, (mean, margin) in estimates.items()
+    )
+    return workdir.lines([[*by, measure, "low", "high"], *rows])
 
 
 def markdown(head: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -80,4 +80,4 @@ def around(base: Mapping[str, Any], axes: Mapping[str, Iterable[Any]]) -> list[d
 def axis_of(settings: type[Settings], name: str, default: tuple[Any, ...]) -> Any:
     """A field that lists other values for the field `name`."""
     [field] = [field for field in dataclasses.fields(settings) if field.name == name]
-    return setting(default, field.metadata["domain"])
+    return dataclasses.field(default=default, metadata={**field.metadata, "axis_of": name})

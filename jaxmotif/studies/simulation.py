@@ -67,7 +67,9 @@ class Config(Base):
     max_steps: int = setting(300, whole(1, 100_000))
 
 
-_AXES = dict(zip(vars(Base()), list(vars(Config()))[len(vars(Base())) :], strict=False))
+_AXES = {
+    f.metadata["axis_of"]: f.name for f in dataclasses.fields(Config) if "axis_of" in f.metadata
+}
 COLUMNS = (*_AXES, "seed", *MEASURES, "seconds")
 
 
@@ -112,7 +114,16 @@ def generate(
 
 def sample(config: Config, job: Job, split: str) -> Sample:
     """A job's training or test data. The loss, the rescaling and the task change no sequence."""
-    at, identity = job.at, (*dataclasses.astuple(job.at)[:6], job.seed)
+    at = job.at
+    identity = (
+        at.alphabet_size,
+        at.length,
+        at.size,
+        at.motif_length,
+        at.sparsity,
+        at.noise,
+        job.seed,
+    )
     keys = np.stack([sweep.key_data(part, *identity) for part in ("motifs", split)])
     positives = np.clip(round(config.positive_share * at.size), 1, at.size - 1)
     numbers = np.array([at.alphabet_size, at.motif_length, at.sparsity, positives], np.int32)
@@ -227,14 +238,14 @@ def study(config: Config) -> sweep.Study[Job]:
         {"study": "simulation"} | dataclasses.asdict(config),
         COLUMNS,
         list(itertools.starmap(Job, itertools.product(settings, range(config.seeds)))),
-        1,
-        lambda job: Shape(
+        rows_per_job=1,
+        shape=lambda job: Shape(
             job.at.size, job.at.length, job.at.loss, job.at.rescale, config.max_steps
         ),
-        functools.partial(job_inputs, config),
-        run,
-        functools.partial(job_rows, config),
-        lambda runs: simulation_summaries.summarize(runs, {name: runs[name][0] for name in _AXES}),
+        inputs=functools.partial(job_inputs, config),
+        run=run,
+        rows=functools.partial(job_rows, config),
+        summarize=lambda runs: simulation_summaries.summarize(runs, {n: runs[n][0] for n in _AXES}),
         timed=True,
     )
 

@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxmotif.report import figures
-from jaxmotif.studies import intervals
+from jaxmotif.studies import figures, intervals
 from jaxmotif.studies.intervals import Files, Runs
 
 _PANELS = (

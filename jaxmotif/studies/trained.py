@@ -14,9 +14,8 @@ from jaxmotif import bias, sweep
 from jaxmotif.bias import training
 from jaxmotif.data import files
 from jaxmotif.hosts import ALONE, Hosts
-from jaxmotif.report import figures
 from jaxmotif.studies import bias as untrained
-from jaxmotif.studies import intervals
+from jaxmotif.studies import figures, intervals
 from jaxmotif.studies.settings import Settings, one_of, real, setting, whole
 
 NETWORKS = (*untrained.NETWORKS, "bidirectional", "lstm")
@@ -43,7 +42,7 @@ class Common(Settings):
 class Config(Common):
     network: tuple[str, ...] = setting(NETWORKS, one_of(*NETWORKS))
     groups: int = setting(10, whole(1, 20))
-    rounds: int = setting(10, whole(1, 1000))  # times that a network is measured after step 0
+    rounds: int = setting(10, whole(1, 1000))  # of measuring; `steps` rises to a multiple of it
 
 
 class Data(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+from jaxmotif.report.charts import COLOURS as COLOURS
 
 
 def panels(
