@@ -61,7 +61,7 @@ class Budget(NamedTuple):
         """Warns if the columns in use took more than the budget. No fit can foresee them."""
         if (needed := _PROCESS + entries * _ENTRY[is_binary]) > self.total > _PROCESS:
             _log.warning(
-                "the patterns in use took about %s, more than --memory; "
+                "with its patterns, this fit may have taken %s, more than --memory; "
                 "a larger --penalty or --min_length needs less",
                 describe(needed),
             )
@@ -77,7 +77,7 @@ class Budget(NamedTuple):
         fixed = _PROCESS + rows * (_ROW + _ROW_AND_TASK * tasks)
         if fixed > 0.9 * self.total:
             _log.warning(
-                "apart from its index, this fit needs about %s, so it may exceed --memory",
+                "apart from its index, this fit may need %s, which leaves --memory little room",
                 describe(fixed),
             )
         extra = symbols * sum(unsplit.values())

@@ -14,6 +14,7 @@ from jaxmotif.budget import Budget
 from jaxmotif.data import files
 from jaxmotif.data.alphabets import Text
 from jaxmotif.data.labels import Labels
+from jaxmotif.errors import InputError
 from jaxmotif.features import Features
 from jaxmotif.hosts import ALONE, Hosts
 from jaxmotif.losses import LOSSES
@@ -58,6 +59,8 @@ def fit(
     Raises:
       InputError: if the data or an option is at fault.
     """
+    if unknown := set(options) - set(vars(Options())):
+        raise InputError(f"{min(unknown)} is no option; there are {', '.join(vars(Options()))}")
     given = Options(**options)
     with contextlib.ExitStack() as stack:
         if given.index:

@@ -47,7 +47,8 @@ def opened(content: str | bytes, path: str) -> Iterator[dict[str, Any]]:
         raise
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError):
         raise InputError(
-            f"{path}: this is not a whole jaxmotif model; copy or fit it again"
+            f"{path}: this is not a whole jaxmotif model; name the folder that `fit` wrote, "
+            "or copy or fit it again"
         ) from None
 
 

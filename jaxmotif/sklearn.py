@@ -115,4 +115,8 @@ class SEQLRegressor(RegressorMixin, _SEQL):
 
 def _sequences(X: Any) -> Iterable[alphabets.Text]:
     """A table of one column serves too, as a ColumnTransformer passes it."""
-    return column_or_1d(np.asarray(X, object)) if getattr(X, "ndim", 1) == 2 else X
+    if getattr(X, "ndim", 1) != 2:
+        return X
+    if X.shape[1] != 1:
+        raise InputError(f"X has {X.shape[1]} columns; give the one that holds the sequences")
+    return np.asarray(X, object)[:, 0]

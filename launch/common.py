@@ -37,7 +37,8 @@ def launch(study: str, function: str = "run_sweep") -> None:
         except (InputError, OSError) as error:
             sys.exit(str(error))
         except KeyboardInterrupt:
-            sys.exit("interrupted; the same command goes on from here")
+            print("interrupted; the same command goes on from here", file=sys.stderr)
+            sys.exit(130)
         if together.leads:
             print(f"Wrote {_WORKDIR.value}", file=sys.stderr)
 
@@ -48,7 +49,10 @@ def _parse(argv: Sequence[str]) -> list[str]:
     try:
         left = app.parse_flags_with_usage(list(argv))
     except (OSError, LookupError, AttributeError, TypeError, ValueError, SyntaxError) as error:
-        sys.exit(f"bad --config: {error}")  # ml_collections lets these through.
+        cause: object = error  # ml_collections lets these through, with its advice inside.
+        while isinstance(cause, AttributeError | KeyError) and cause.args:
+            cause = cause.args[0]
+        sys.exit(f"bad --config: {cause}")
     if left[1:]:
         sys.exit(f"unexpected argument {left[1]!r}; flags take the form --name=value")
     return left

@@ -160,6 +160,7 @@ def test_data_with_no_shared_substring_give_an_empty_model():
         ([0, 1, 0, 1], {"alphabet": "hex"}, "row 1: hex needs whole bytes"),
         ([0, 1, 0, 1], {"sample_weight": [1, -1, 1, 1]}, "row 2: the weight is negative"),
         ([0, 1, 0, 1], {"positive_class": 7}, "--positive_class"),
+        ([0, 1, 0, 1], {"max_len": 3}, "max_len is no option"),
         ([0, 1, 0, 1], {"features": "counts", "rescale": "l2"}, "--rescale=l2"),
     ],
 )

@@ -107,10 +107,11 @@ def _stream(args: argparse.Namespace, model: Model) -> Iterator[Dataset]:
 
 
 def _labels(args: argparse.Namespace, data: Dataset) -> list[str]:
+    if data.labels is None and args.positives:
+        raise InputError(f"`{args.command}` needs --negatives as well as --positives")
     if data.labels is None:
         raise InputError(
-            f"{args.path or args.positives}: no labels; add --labels=TABLE, "
-            "or use --positives and --negatives"
+            f"{args.path}: no labels; add --labels=TABLE, or use --positives and --negatives"
         )
     return data.labels
 

@@ -30,12 +30,12 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
     # argparse would take the file after a switch for its value.
     pairs = itertools.pairwise([*words, ""])
     words = [w + "=true" * (w in _SWITCHES and after.lower() not in _TRUTH) for w, after in pairs]
-    root = _parser()
-    args, left = root.parse_known_args(words)
+    args, left = _parser().parse_known_args(words)
     if left and args.path is None and (left[0] == "-" or not left[0].startswith("-")):
         args.path = left.pop(0)  # It loses an optional DATA that a flag parts from DIR.
     if left:
-        root.error(f"unrecognized arguments: {' '.join(left)}")
+        shown = " ".join(left)
+        raise InputError(f"unrecognized arguments: {shown}; see `jaxmotif {args.command} --help`")
     if args.command == "fit":
         given = {field.name: getattr(args, field.name) for field in dataclasses.fields(Options)}
         args.options = vars(Options(**given))

@@ -15,9 +15,11 @@ def lines(
 ) -> Iterator[str]:
     """Yields blocks of lines, for the sites whose contribution is at least this large either way.
 
-    BED's score must be a whole number to 1000: it is the contribution over the largest weight.
+    BED's score must be a whole number to 1000: it is the contribution over the largest possible.
     """
-    largest = abs(model.weights()).data.max(initial=1e-300)
+    peaks = [np.logaddexp(0, m.bias + np.max(m.matrix, axis=1).sum()) for m in model.motifs]
+    values = np.append(np.ones(len(model.patterns)), peaks)[:, None]
+    largest = abs(model.weights() * values).data.max(initial=1e-300)
     model = dataclasses.replace(
         model, patterns=tuple(t for t in model.patterns if abs(t.weight) >= least)
     )

@@ -129,13 +129,16 @@ def _shelf(plan: Plan, key: dict[str, Any]) -> Shelf:
         shelf.put("key", key)
     kept = shelf.get("key")
     for name in (name for name in key if kept.get(name) != key[name]):
-        cause = f"{name}={kept[name]}, not {key[name]}" if name[0] == "-" else f"other {name}"
+        old, new = ("none" if value is None else value for value in (kept.get(name), key[name]))
+        cause = f"{name}={old}, not {new}" if name[0] == "-" else f"other {name}"
         raise _other_index(plan, cause + ", which --memory may set" * (name == "--max_length"))
     return shelf
 
 
 def _other_index(plan: Plan, cause: str) -> InputError:
-    return InputError(f"{plan.folder}: its index is for {cause}; remove it or name another --index")
+    return InputError(
+        f"{plan.folder}: its index is for {cause}; match that, remove it or name another --index"
+    )
 
 
 def _fingerprint(text: SearchText, rules: Rules) -> dict[str, Any]:
