@@ -17,7 +17,7 @@ class Clustering(NamedTuple):
     assignments: jax.Array  # [points] the nearest centre: equation 7
     centres: jax.Array  # [groups, dimensions]
     rounds: jax.Array
-    converged: jax.Array  # whether the last round changed no assignment
+    converged: jax.Array  # whether the last round moved no centre
 
 
 def seed_centres(key: jax.Array, points: jax.Array, *, groups: int) -> jax.Array:
@@ -37,7 +37,7 @@ def seed_centres(key: jax.Array, points: jax.Array, *, groups: int) -> jax.Array
 def kmeans(
     points: jax.Array, centres: jax.Array, *, groups: Array | None = None, max_rounds: int = 300
 ) -> Clustering:
-    """Lloyd's algorithm until no assignment changes. An empty group keeps its centre.
+    """Lloyd's algorithm until no centre moves. An empty group keeps its centre.
 
     Args:
       points: [points, dimensions].
@@ -53,18 +53,35 @@ def kmeans(
 
     def lloyd(state: Clustering) -> Clustering:
         offsets = jnp.sum(state.centres**2, 1) / 2 + unused
-        distances = _dot(jnp.column_stack([-state.centres, offsets]), coordinates)
-        assignments = distances.argmin(0)
-        sums = _dot((assignments == numbers[:, None]).astype(points.dtype), centred)
+        assignments = _first_least(_dot(jnp.column_stack([-state.centres, offsets]), coordinates))
+        sums = _group_sums(centred, assignments, len(centres))
         sizes = sums[:, -1:]
         moved = jnp.where(sizes > 0, sums[:, :-1] / jnp.maximum(sizes, 1), state.centres)
         return Clustering(
-            assignments, moved, state.rounds + 1, jnp.all(assignments == state.assignments)
+            assignments, moved, state.rounds + 1, jnp.all(moved == state.centres)
         )
 
     start = Clustering(jnp.full(len(points), -1), centres - mean, jnp.int32(0), jnp.bool(False))
     end = lax.while_loop(lambda state: ~state.converged & (state.rounds < max_rounds), lloyd, start)
     return end._replace(centres=end.centres + mean)
+
+
+def _first_least(distances: jax.Array) -> jax.Array:
+    """`argmin(0)`, a row at a time, which a CPU vectorises."""
+    least, first = distances[0], jnp.zeros(distances.shape[1], int)
+    for number in range(1, len(distances)):
+        first = jnp.where(distances[number] < least, number, first)
+        least = jnp.minimum(least, distances[number])
+    return first
+
+
+def _group_sums(points: jax.Array, assignments: jax.Array, groups: int) -> jax.Array:
+    """[groups, dimensions]. A scatter is quicker on a CPU, but elsewhere adds in no fixed order."""
+    start = jnp.zeros((groups, points.shape[1]), points.dtype).at[assignments]
+    return lax.platform_dependent(
+        cpu=lambda: start.add(points, mode="promise_in_bounds", wrap_negative_indices=False),
+        default=lambda: _dot(jax.nn.one_hot(assignments, groups, axis=0), points),
+    )
 
 
 def entropy(
