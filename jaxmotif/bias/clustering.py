@@ -57,9 +57,7 @@ def kmeans(
         sums = _group_sums(centred, assignments, len(centres))
         sizes = sums[:, -1:]
         moved = jnp.where(sizes > 0, sums[:, :-1] / jnp.maximum(sizes, 1), state.centres)
-        return Clustering(
-            assignments, moved, state.rounds + 1, jnp.all(moved == state.centres)
-        )
+        return Clustering(assignments, moved, state.rounds + 1, jnp.all(moved == state.centres))
 
     start = Clustering(jnp.full(len(points), -1), centres - mean, jnp.int32(0), jnp.bool(False))
     end = lax.while_loop(lambda state: ~state.converged & (state.rounds < max_rounds), lloyd, start)

@@ -135,6 +135,10 @@ def _has_levelled(stops: Sequence[Stop]) -> bool:
         return False  # A plateau after a few strong patterns; going on costs little.
     ahead, bend = 2 * last - before, earlier - 2 * before + last
     # Gains that fall ever faster are about to turn into overfitting.
-    is_turning = bend < 0 <= earlier - before and stops[-1].patterns >= _FEW_PATTERNS and ahead + bend <= little
+    is_turning = (
+        bend < 0 <= earlier - before
+        and stops[-1].patterns >= _FEW_PATTERNS
+        and ahead + bend <= little
+    )
     is_turning &= last <= 8 * _WORTHWHILE * min(losses[-1], explained)
     return bool(last <= little or (last <= 4 * little and ahead <= little) or is_turning)
