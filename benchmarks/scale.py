@@ -13,7 +13,7 @@ import jaxmotif
 from benchmarks import timing
 
 CLASSES, SIGNATURES = 9, 3
-CASES = ["10:2GB", "100:2GB", "1000:8GB"]
+CASES = ["10:2GB", "10:700MB", "100:2GB", "1000:8GB"]
 _DIGITS = np.frombuffer(b"".join(b" %02X" % byte for byte in range(256)) + b" ??", "S3")
 _UNKNOWN = 256
 
