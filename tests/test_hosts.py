@@ -81,13 +81,13 @@ def test_hosts_that_disagree_both_say_so(start, fit, tmp_path):
 
 def test_a_sweep_ends_when_a_host_dies_and_resumes_under_slurm(start, tmp_path):
     path, flag = tmp_path / "shared/runs.csv", f"--workdir={tmp_path}/shared"
-    for victim in (1, 0):
-        size = path.stat().st_size if path.exists() else 1000
+    for victim, size in [(1, 1000), (0, 2000)]:
         both = [start(number, *SWEEP, flag, devices=1) for number in (0, 1)]
         while both[0].poll() is None and not (path.exists() and path.stat().st_size > size):
             time.sleep(0.005)
         both[victim].kill()
         assert all(finish(*both)[0]) and path.stat().st_size > size
+        os.truncate(path, size)  # A victim that was ahead may have left no work for the next round.
     codes, messages = finish(*(start(n, *SWEEP, flag, slurm=True, devices=1 + n) for n in (0, 1)))
     assert codes == [0, 0], messages
     jaxmotif.bias_sweep(tmp_path / "alone", seeds=60)
