@@ -14,7 +14,6 @@ from jaxmotif.budget import Budget
 from jaxmotif.data import files
 from jaxmotif.data.alphabets import Text
 from jaxmotif.data.labels import Labels
-from jaxmotif.errors import InputError
 from jaxmotif.features import Features
 from jaxmotif.hosts import ALONE, Hosts
 from jaxmotif.losses import LOSSES
@@ -59,9 +58,7 @@ def fit(
     Raises:
       InputError: if the data or an option is at fault.
     """
-    if unknown := set(options) - set(vars(Options())):
-        raise InputError(f"{min(unknown)} is no option; there are {', '.join(vars(Options()))}")
-    given = Options(**options)
+    given = Options.of(options)
     with contextlib.ExitStack() as stack:
         if given.index:
             stack.enter_context(files.exclusive(given.index, f".lock-{hosts.number}", "fit"))

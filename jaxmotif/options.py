@@ -4,7 +4,7 @@ import dataclasses
 import math
 import numbers
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -120,6 +120,13 @@ class Options:
             metavar="DIR",
         ),
     )
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> "Options":
+        known = [field.name for field in dataclasses.fields(cls)]
+        if unknown := set(given) - set(known):
+            raise InputError(f"{min(unknown)} is no option; there are {', '.join(known)}")
+        return cls(**given)
 
     @property
     def limits(self) -> Limits:

@@ -157,7 +157,7 @@ def test_sites_are_every_match_in_order(model, tmp_path, command, monkeypatch):
     ]
     assert rows == sorted(rows, key=lambda row: (row[0], int(row[1])))
     scores, sizes = np.array([(int(row[4]), abs(float(row[6]))) for row in rows]).T
-    assert 500 < scores.max() <= 1000
+    assert scores.min() >= 0 and 500 < scores.max() <= 1000
     np.testing.assert_allclose(scores, sizes * scores.max() / sizes.max(), atol=1)
     expected = {
         (name, at, at + len(form), term.pattern, strand, f"{term.weight:.6g}")

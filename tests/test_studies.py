@@ -133,5 +133,9 @@ def test_applications(tmp_path):
     assert runs["measure"].tolist() == ["auc", "pearson"]
     assert (runs["low"] > 0.9).all() and (runs["score"] <= runs["high"]).all()
     assert "| values | pearson |" in (tmp_path / "run/applications.md").read_text()
+    for bad, fault in [({"colour": 1}, "colour is no option"), ({"penalty": -1}, "--penalty must")]:
+        with pytest.raises(jaxmotif.InputError, match=f"config.options of values: {fault}"):
+            applications.run_sweep(tmp_path / "bad", **fields | {"options": {"values": bad}})
+    assert not (tmp_path / "bad").exists()
     with pytest.raises(jaxmotif.InputError, match="config.data must be a folder"):
         applications.run_sweep(**config_of("applications"))

@@ -105,3 +105,8 @@ def values(bank: Bank, corpus: Corpus, *, both_strands: bool) -> np.ndarray:
     for stretch in walk(bank, corpus, both_strands=both_strands):
         stretch.add_odds(totals)
     return np.log1p(totals)
+
+
+def peak(motif: Motif) -> float:
+    """The motif's value in a sequence whose only site is the best one."""
+    return float(np.logaddexp(0, min(motif.bias + np.max(motif.matrix, axis=1).sum(), _MOST)))

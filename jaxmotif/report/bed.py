@@ -8,6 +8,7 @@ import numpy as np
 from jaxmotif.data import cells
 from jaxmotif.data.alphabets import Text
 from jaxmotif.model import Model
+from jaxmotif.motifs import scoring
 
 
 def lines(
@@ -17,7 +18,7 @@ def lines(
 
     BED's score must be a whole number to 1000: it is the contribution over the largest possible.
     """
-    peaks = [np.logaddexp(0, m.bias + np.max(m.matrix, axis=1).sum()) for m in model.motifs]
+    peaks = [scoring.peak(motif) for motif in model.motifs]
     values = np.append(np.ones(len(model.patterns)), peaks)[:, None]
     largest = abs(model.weights() * values).data.max(initial=1e-300)
     model = dataclasses.replace(

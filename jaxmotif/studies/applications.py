@@ -52,9 +52,11 @@ def run_sweep(
     for name, folder in folders.items():
         arguments(folder, "train"), arguments(folder, "test")
         given = dict(config.options.get(name, {}))
-        if unknown := set(given) - {"label_column", *vars(Options())}:
-            raise InputError(f"config.options: {unknown.pop()!r} is no option of {name}")
-        Options(**{option: value for option, value in given.items() if option != "label_column"})
+        given.pop("label_column", None)
+        try:
+            Options.of(given)
+        except InputError as error:
+            raise InputError(f"config.options of {name}: {error}") from None
 
     def fit(job: tuple[str, int]) -> tuple[Any, dataset.Dataset]:
         options: dict[str, Any] = {**config.options.get(job[0], {}), "seed": job[1]}
