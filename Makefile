@@ -9,7 +9,7 @@ demo: $(VENV)/.installed
 	$(VENV)/bin/python examples/demo.py
 
 test: $(VENV)/.installed
-	$(VENV)/bin/pytest --numprocesses=3 --dist=worksteal --shared=$(SHARED)
+	OPENBLAS_NUM_THREADS=1 $(VENV)/bin/pytest --numprocesses=3 --dist=worksteal --shared=$(SHARED)
 
 lint: $(VENV)/.installed
 	$(VENV)/bin/ruff check .

@@ -53,7 +53,8 @@ def _peer(name: str, folder: Path, alphabet: str, measure: str) -> tuple[float, 
 
 
 def fit(kind: str, peers: tuple[str, ...] = (), report: bool = False, **options: Any) -> Case:
-    shape = generated.KINDS[kind]
+    """The plain fit, unless the options name stages."""
+    shape, options = generated.KINDS[kind], {"stages": "patterns"} | options
     measure = {0: "pearson", 2: "auc"}.get(len(shape.shares), "accuracy")
 
     def job(root: Path, scale: int) -> Job:
@@ -101,6 +102,11 @@ def launch(launcher: str, study: str, config: str, seeds: int, **fields: Any) ->
         chosen = fields | {"seeds": seeds * scale}
         if study == "applications":
             chosen |= {"data": str(root), "datasets": (_inputs(root, "dna", 1).name,)}
+        if study == "seql":  # Here the data grow, not the seeds.
+            chosen |= {
+                "seeds": seeds,
+                "data": str(datasets.arguments(_inputs(root, "dna", scale), "train")["path"]),
+            }
         flags = [f"--config=configs/{config}.py", "--workdir={out}", *_flags(chosen, "config.")]
         call = _call("sweep", study=study, config=config, fields=chosen, workdir="{out}")
         return Job({"launcher": ["-m", f"launch.{launcher}", *flags], "Python": call})
@@ -126,20 +132,24 @@ CASES = {
     "rna": fit("rna"),
     "hex": fit("hex"),
     "squared hinge": fit("dna", loss="squared_hinge"),
+    "huber": fit("measurements", loss="huber"),
     "greedy": fit("dna", solver="greedy", max_steps=300),
     "both strands": fit("dna", strands="both"),
     "wildcards": fit("dna", max_gap=1),
     "positions": fit("aligned", positions=True),
     "counts, idf": fit("dna", features="counts", rescale="idf"),
-    "motifs": fit("dna", motifs=8),
+    "default dna": fit("dna", stages="auto"),
+    "default protein": fit("protein", stages="auto"),
+    "default words": fit("50,000 words", stages="auto"),
     "with the report": fit("dna", report=True),
-    "predict": use("predict", "dna"),
-    "predict words": use("predict", "50,000 words"),
+    "predict": use("predict", "dna", stages="patterns"),
+    "predict words": use("predict", "50,000 words", stages="patterns"),
     "predict motifs": use("predict", "dna", motifs=8),
-    "evaluate": use("evaluate", "30 classes"),
+    "evaluate": use("evaluate", "30 classes", stages="patterns"),
     "sites": use("sites", "dna", motifs=8),
     "report of motifs": use("report", "dna", motifs=8),
     "launch.bias": launch("bias", "bias", "bias_table1", 10),
+    "launch.seql": launch("seql", "seql", "seql", 5),
     "launch.simulate": launch("simulate", "simulation", "simulation", 5, **_SIMULATION),
     "launch.train": launch("train", "trained", "trained", 1),
     "launch.compare": launch("compare", "comparison", "comparison", 1, **_COMPARISON),

@@ -14,6 +14,10 @@ MEASURES = {
     **dict.fromkeys(["splice", "text-sst2", "virus-hbv", "code-arch"], "accuracy"),
     **dict.fromkeys(["reg-pbm-cebpb", "reg-crispr", "reg-peptide-rt"], "pearson"),
 }
+GUE = ["tf0", "tf2", "tf3", "mouse0", "mouse3", "core-all", "core-tata"]
+REMOTE = ["2.19", "2.8", "3.25", "3.33", "3.50"]
+MEASURES |= {f"prot-scop-{name}": "auc" for name in REMOTE} | {"text-mpqa": "accuracy"}
+MEASURES |= {f"gue-{name}": "mcc" for name in GUE}
 _OPTIONS = config.get_config().options.to_dict()
 
 

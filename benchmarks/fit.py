@@ -14,9 +14,10 @@ LARGE = ["dna-zzz3", "rna-pum2", "dna-foxa1-large"]
 
 
 def fit(folder: Path, *flags: str) -> tuple[timing.Timing, jaxmotif.Model, float]:
-    """Times the command, and scores its model on the test split."""
+    """Times the plain fit, and scores its model on the test split."""
     with tempfile.TemporaryDirectory() as out:
         command = ["-m", "jaxmotif", "fit", *datasets.flags(folder, "train"), f"--out={out}"]
+        command.append("--stages=patterns")
         timed = timing.cold_and_warm([*command, *flags])
         model = jaxmotif.load(out)
     test = datasets.read(folder, "test")

@@ -9,10 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import timing
-from jaxmotif.data import alphabets
-from jaxmotif.features import Features
-from jaxmotif.model import Model, Term
-from jaxmotif.seql import building, candidates, part, text
+from jaxmotif.core import features
+from jaxmotif.core.features import Features
+from jaxmotif.data import alphabets, corpus
+from jaxmotif.model.fitted import Model
+from jaxmotif.model.terms import Term
+from jaxmotif.seql.index import building, part, text
 
 _BASES = np.frombuffer(b"ACGT", np.uint8)
 
@@ -38,9 +40,9 @@ def _resident(field: str) -> int:
 def index_cost(kind: str, symbols: int) -> tuple[float, float]:
     """Seconds once compiled, and the rise in resident bytes at the first build's peak."""
 
-    def build(corpus: alphabets.Corpus) -> float:
+    def build(corpus: corpus.Corpus) -> float:
         begin = time.perf_counter()
-        rules = part.Rules.of(Features(), candidates.Limits(), len(corpus.lengths))
+        rules = part.Rules.of(Features(), features.Limits(), corpus.lengths)
         building.whole(text.SearchText(corpus), rules)
         return time.perf_counter() - begin
 

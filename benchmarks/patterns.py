@@ -8,7 +8,7 @@ import numpy as np
 import jaxmotif
 from benchmarks import datasets, timing
 from benchmarks.fit import cpp, fit
-from jaxmotif import metrics
+from jaxmotif.core import metrics
 
 CASES = [
     ("dna-ctcf", "--strands=given", "--max_gap=1"),
@@ -75,12 +75,14 @@ def proteins(data: Path) -> None:
                 families[name] = family_folds(sequences, labels)
             folds, scores = families[name], []
             for held in (folds == fold for fold in range(3)):
-                model = jaxmotif.fit(sequences[~held], labels[~held], **chosen)
+                model = jaxmotif.fit(sequences[~held], labels[~held], stages="patterns", **chosen)
                 scores.append(metrics.auc(labels[held], model.decision_function(sequences[held])))
             cells.append(np.mean(scores))
         train = datasets.read(data / "reg-peptide-rt", "train")
         cells.append(
-            jaxmotif.fit(train.sequences, train.labels, **chosen).training["held_out"]["pearson"]
+            jaxmotif.fit(train.sequences, train.labels, stages="patterns", **chosen).training[
+                "held_out"
+            ]["pearson"]
         )
         timing.row(*list(chosen.values())[:3], *(f"{cell:.3f}" for cell in cells))
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxmotif import Dataset, metrics
+from jaxmotif import Dataset
+from jaxmotif.core import metrics
 from jaxmotif.data import labels
 
 
@@ -66,3 +67,17 @@ def scikit_learn(train: Dataset, test: Dataset, *, alphabet: str, measure: str) 
     scores = score(vectorizer.transform(test.sequences)).reshape(len(test.sequences), -1)
     measures = metrics.summarize(labels.match(test.labels, truth.classes), scores)
     return Outcome(seconds, measures[measure], 0)
+
+
+def tfidf_svm(train: Dataset, test: Dataset) -> Outcome:
+    """Words and their pairs, beside characters within words. The score is accuracy."""
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.pipeline import make_pipeline, make_union
+    from sklearn.svm import LinearSVC
+
+    words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
+    pieces = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), min_df=2, sublinear_tf=True)
+    begin = time.perf_counter()
+    model = make_pipeline(make_union(words, pieces), LinearSVC(C=0.3))
+    model.fit(train.sequences, train.labels)
+    return Outcome(time.perf_counter() - begin, model.score(test.sequences, test.labels), 0)

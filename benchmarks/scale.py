@@ -90,7 +90,7 @@ def measure(code_folder: Path, millions: int, memory: str) -> None:
         del code
         data = [f"{folder}/train/files", f"--labels={folder}/train/labels.csv"]
         flags = [f"--memory={memory}", f"--index={folder}/index", f"--out={folder}/run"]
-        command = ["-m", "jaxmotif", "fit", *data, *flags]
+        command = ["-m", "jaxmotif", "fit", *data, *flags, "--stages=patterns"]
         first = timing.run(command, f"{folder}/cache")
         model = jaxmotif.load(folder / "run")
         test = jaxmotif.read(folder / "test/files", labels=folder / "test/labels.csv")

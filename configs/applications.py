@@ -2,12 +2,13 @@
 
 from ml_collections import ConfigDict
 
+from jaxmotif.studies.applications import Config
+
 
 def get_config() -> ConfigDict:
     return ConfigDict(
-        {
-            "data": "",
-            "seeds": 1,
+        Config.defaults()
+        | {
             "datasets": (
                 *("dna-ctcf", "dna-rad21", "dna-jund", "dna-zzz3", "dna-foxa1-large", "rna-pum2"),
                 *("prot-scop-2.1", "prot-scop-2.19", "prot-scop-3.25", "splice", "text-sst2"),

@@ -2,17 +2,8 @@
 
 from ml_collections import ConfigDict
 
-from configs import trained
+from jaxmotif.studies.comparison import Config
 
 
 def get_config() -> ConfigDict:
-    config = trained.get_config()
-    config.method = ("seql", "untrained_feedforward", "untrained_recurrent", *config.network)
-    del config.network, config.groups, config.rounds
-    config.seeds = 3
-    config.lengths = (10, 40)
-    config.alphabet_sizes = (2, 20)
-    config.sizes = (100, 1500)
-    config.max_gap = 1
-    config.wildcard_length = 8
-    return config
+    return ConfigDict(Config.defaults() | {"seeds": 3})

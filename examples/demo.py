@@ -3,6 +3,7 @@
 import numpy as np
 
 import jaxmotif
+from jaxmotif.export import summaries
 from jaxmotif.studies.bias_summaries import table1_text
 
 rng = np.random.default_rng(0)
@@ -12,10 +13,8 @@ labels = ["planted"] * 300 + ["background"] * 700
 for row, start in enumerate(rng.integers(0, 53, 300)):
     sequences[row] = sequences[row][:start] + motif + sequences[row][start + 8 :]
 
-model = jaxmotif.fit(sequences, labels, strands="given")
-print(f"Planted motif:     {motif}")
-print(f"Strongest pattern: {model.patterns[0].pattern}")
-print(f"Held-out AUC:      {model.training['held_out']['auc']:.3f}")
+print(f"Planted motif: {motif}\n")
+print(summaries.fitted(jaxmotif.fit(sequences, labels)))
 
 print("\nEntropy of untrained networks' states, beside Bodén and Hawkins' Table 1:\n")
 print(table1_text(jaxmotif.bias_sweep(seeds=10)))

@@ -7,11 +7,11 @@ from jaxmotif.errors import InputError
 
 if TYPE_CHECKING:
     from jaxmotif.data.dataset import Dataset, read
-    from jaxmotif.fitting import fit
-    from jaxmotif.hosts import connect
-    from jaxmotif.model import Model, load
-    from jaxmotif.report.page import html_report
+    from jaxmotif.export.page import html_report
+    from jaxmotif.fitting.pipeline import fit
+    from jaxmotif.model.fitted import Model, load
     from jaxmotif.studies.bias import bias_sweep, state_entropy
+    from jaxmotif.system.hosts import connect
 
 __all__ = [
     "Dataset",
@@ -30,17 +30,19 @@ __all__ = [
 _MODULES = {
     "Dataset": "data.dataset",
     "read": "data.dataset",
-    "connect": "hosts",
-    "Model": "model",
-    "load": "model",
-    "fit": "fitting",
-    "html_report": "report.page",
+    "connect": "system.hosts",
+    "Model": "model.fitted",
+    "load": "model.fitted",
+    "fit": "fitting.pipeline",
+    "html_report": "export.page",
     "bias_sweep": "studies.bias",
     "state_entropy": "studies.bias",
 }
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("bias", "seql", "sweep"):
+        return importlib.import_module(f"jaxmotif.{name}")
     if name not in _MODULES:
         raise AttributeError(f"module 'jaxmotif' has no attribute {name!r}")
     return getattr(importlib.import_module(f"jaxmotif.{_MODULES[name]}"), name)

@@ -1,5 +1,9 @@
 """The errors that a user can put right."""
 
+import logging
+
+row_log = logging.getLogger(__name__)  # Each record's message is a RowError.
+
 
 class InputError(ValueError):
     """Bad data or options. The message names the cause and the remedy."""
@@ -19,3 +23,8 @@ class RowError(InputError):
 
 class LabelError(RowError):
     """A fault in one row's label or weight, which may stand in another file than its sequence."""
+
+
+def warn(fault: RowError) -> None:
+    """For a fault that the work can go on from."""
+    row_log.warning(fault)

@@ -1,8 +1,7 @@
 """scikit-learn estimators over `jaxmotif.fit`. X is a list, array or series of strings."""
 
-import dataclasses
 import inspect
-from collections.abc import Iterable
+import numbers
 from typing import Any, Self
 
 import numpy as np
@@ -10,16 +9,16 @@ import scipy.sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted, check_random_state, column_or_1d
 
-from jaxmotif import fitting
-from jaxmotif.data import alphabets
+from jaxmotif.core import losses, metrics
+from jaxmotif.data import labels
 from jaxmotif.errors import InputError
-from jaxmotif.model import Model
-from jaxmotif.options import Options
+from jaxmotif.fitting import pipeline
+from jaxmotif.fitting.options import Options
+from jaxmotif.model.fitted import Model
 
-# Classes are scikit-learn's, in sorted order, so there is no positive class to name.
-_DEFAULTS = {f.name: f.default for f in dataclasses.fields(Options) if f.name != "positive_class"}
+_DEFAULTS = Options.defaults() | {"random_state": None}
 
 
 class _SEQL(TransformerMixin, BaseEstimator):
@@ -44,7 +43,7 @@ class _SEQL(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> scipy.sparse.csr_array:
         """[sequences, features] the values of the model's patterns and motifs."""
-        matrix = self._model().transform(_sequences(X))
+        matrix = self._model().transform(X)
         # Several of scikit-learn's solvers take only 32-bit indices.
         matrix.indices, matrix.indptr = scipy.sparse.safely_cast_index_arrays(matrix)
         return matrix[:, list(self._columns().values())]
@@ -60,9 +59,22 @@ class _SEQL(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         return self.model_
 
-    def _fit(self, X: Any, y: np.ndarray, loss: str, **rows: Any) -> Self:
-        self.model_ = fitting.fit(_sequences(X), y, **rows, **self.get_params() | {"loss": loss})
+    def _fit(self, X: Any, y: Any, loss: str, **rows: Any) -> Self:
+        options = self.get_params() | {"loss": loss}
+        if (state := options.pop("random_state")) is not None:
+            is_seed = isinstance(state, numbers.Integral)
+            options["seed"] = state if is_seed else check_random_state(state).randint(2**31)
+        self.model_ = pipeline.fit(X, y, **rows, **options)
         return self
+
+    def _coefficients(self) -> np.ndarray:
+        """[outputs, features] in the order of `transform`'s columns."""
+        model, places = self._model(), {name: n for n, name in enumerate(self._columns())}
+        weights = model.weights().tocoo()
+        columns = np.array([places[name] for name in model.feature_names()], int)
+        coefficients = np.zeros((weights.shape[1], len(places)))
+        coefficients[weights.col, columns[weights.row]] = weights.data
+        return coefficients
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -72,51 +84,70 @@ class _SEQL(TransformerMixin, BaseEstimator):
 
 
 class SEQLClassifier(ClassifierMixin, _SEQL):
-    """A sparse linear classifier over all substrings."""
+    """A sparse linear classifier over all substrings.
+
+    As in all of scikit-learn, `classes_` is sorted, and of two, a high score means the second.
+    `positive_class` decides only what it means in `model_`.
+    """
 
     loss: str | None
+    positive_class: labels.Label | None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         y = column_or_1d(y, warn=True)
         check_classification_targets(y)
-        self.classes_, numbers = np.unique(y, return_inverse=True)
-        # Names that sort as the numbers do, and that no loss takes for measurements.
-        names = np.char.add("class ", np.char.zfill(numbers.astype(str), 4))
-        return self._fit(
-            X, names, self.loss or "logistic", sample_weight=sample_weight, groups=groups
-        )
+        classes, values = np.unique(y, return_inverse=True)
+        if len(classes) < 2:
+            raise InputError("there is only one class; a fit needs two")
+        names = tuple(labels.plain(classes, keep_na=True))
+        truth = labels.positive_last(labels.Labels(names, values), self.positive_class)
+        self._fit(X, truth, self.loss or "logistic", sample_weight=sample_weight, groups=groups)
+        self.classes_, self._is_turned = classes, truth.classes != names
+        return self
+
+    @property
+    def coef_(self) -> np.ndarray:
+        """[1, features], or [classes, features] for more than two."""
+        return self._turned(self._coefficients())
+
+    @property
+    def intercept_(self) -> np.ndarray:
+        return self._turned(np.array(self._model().intercepts))
 
     def decision_function(self, X: Any) -> np.ndarray:
-        return self._model().decision_function(_sequences(X))
+        return self._turned(self._model().decision_function(X))
 
     def predict(self, X: Any) -> np.ndarray:
-        model = self._model()
-        return self.classes_[np.searchsorted(model.classes, model.predict(_sequences(X)))]
+        found = metrics.predicted_classes(self._model().scores(X))
+        return self.classes_[1 - found if self._is_turned else found]
 
     @available_if(lambda self: self.loss in (None, "logistic"))
     def predict_proba(self, X: Any) -> np.ndarray:
-        return self._model().predict_proba(_sequences(X))
+        probabilities = self._model().predict_proba(X)
+        return probabilities[:, ::-1] if self._is_turned else probabilities
+
+    def _turned(self, scores: np.ndarray) -> np.ndarray:
+        return -scores if self._is_turned else scores
 
 
 class SEQLRegressor(RegressorMixin, _SEQL):
-    """A sparse linear model over all substrings, with the squared loss."""
+    """A sparse linear model over all substrings, by default with the squared loss."""
 
     loss: str | None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        if self.loss not in (None, "squared"):
-            raise InputError(f"a regressor has the squared loss, not {self.loss!r}")
+        if self.loss in losses.FOR_CLASSES:
+            raise InputError(f"a regressor can't have the {self.loss} loss")
         y = column_or_1d(y, dtype=float, warn=True)
-        return self._fit(X, y, "squared", sample_weight=sample_weight, groups=groups)
+        return self._fit(X, y, self.loss or "squared", sample_weight=sample_weight, groups=groups)
 
     def predict(self, X: Any) -> np.ndarray:
-        return self._model().predict(_sequences(X))
+        return self._model().predict(X)
 
+    @property
+    def coef_(self) -> np.ndarray:
+        return self._coefficients()[0]
 
-def _sequences(X: Any) -> Iterable[alphabets.Text]:
-    """A table of one column serves too, as a ColumnTransformer passes it."""
-    if getattr(X, "ndim", 1) != 2:
-        return X
-    if X.shape[1] != 1:
-        raise InputError(f"X has {X.shape[1]} columns; give the one that holds the sequences")
-    return np.asarray(X, object)[:, 0]
+    @property
+    def intercept_(self) -> float:
+        return self._model().intercepts[0]

@@ -8,7 +8,8 @@ from typing import Any
 from absl import app, flags, logging
 from ml_collections import config_flags
 
-from jaxmotif import InputError, hosts, runtime
+from jaxmotif import InputError
+from jaxmotif.system import hosts, runtime
 
 _CONFIG = config_flags.DEFINE_config_file("config", None, "A file in configs/.")
 _WORKDIR = flags.DEFINE_string("workdir", None, "Gets the results; a stopped sweep goes on there.")
@@ -27,8 +28,6 @@ def launch(study: str, function: str = "run_sweep") -> None:
 
     def main(_: Sequence[str]) -> None:
         logging.set_verbosity(logging.WARNING)
-        runtime.use_compilation_cache()
-        runtime.use_all_cores()
         try:
             with hosts.connect(*(flag.value for flag in _HOSTS)) as together:
                 run = getattr(importlib.import_module(f"jaxmotif.studies.{study}"), function)
@@ -42,6 +41,8 @@ def launch(study: str, function: str = "run_sweep") -> None:
         if together.leads:
             print(f"Wrote {_WORKDIR.value}", file=sys.stderr)
 
+    runtime.use_compilation_cache()  # These come before the config, which imports JAX.
+    runtime.use_all_cores()
     app.run(main, flags_parser=_parse)
 
 

@@ -18,6 +18,16 @@ def pytest_configure(config):
 
 
 @pytest.fixture
+def quick_compilation():
+    """For tests that compile much and compute little."""
+    import jax
+
+    jax.config.update("jax_disable_most_optimizations", True)
+    yield
+    jax.config.update("jax_disable_most_optimizations", False)
+
+
+@pytest.fixture
 def shared(request):
     folder = Path(request.config.getoption("--shared"))
     if not (folder / "inputs").is_dir():
@@ -34,3 +44,14 @@ def command(capsys):
         return code, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(content, name="data"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write

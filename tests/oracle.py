@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 
 import numpy as np
 import scipy.optimize
+import scipy.special
 
 
 def reverse_complement(text):
@@ -78,6 +79,11 @@ def loss_and_slope(name, targets, scores):
     if name == "squared_hinge":
         shortfall = np.maximum(0, 1 - targets * scores)
         return shortfall**2, -2 * targets * shortfall
+    if name == "huber":
+        return scipy.special.huber(1, scores - targets), np.clip(scores - targets, -1, 1)
+    if name == "poisson":
+        rates = np.exp(np.minimum(scores, 50))
+        return scipy.special.kl_div(targets, rates), rates - targets
     return (targets - scores) ** 2, 2 * (scores - targets)
 
 

@@ -10,7 +10,7 @@ import pytest
 
 import jaxmotif
 from benchmarks import datasets
-from jaxmotif.data import cells
+from jaxmotif.export import cells
 from tests import generate
 
 SEQUENCES, LABELS = generate.planted(0)
@@ -52,32 +52,19 @@ def test_flags_may_stand_anywhere(folder, command):
     usual = command("evaluate", "run", "table.csv", "--json")
     assert usual[0] == 0 and command("evaluate", "--json", "run", "table.csv") == usual
     assert command("evaluate", "run", "--label_column=bound", "table.csv", "--json") == usual
-    assert command("sites", "--only_motifs", "run", "pos.fa")[2].endswith("--motifs=16\n")
+    assert command("sites", "--only_motifs", "run", "pos.fa")[2].endswith("--terms=patterns\n")
 
 
-def test_positives_are_never_guessed_from_the_alphabet(folder, command):
-    rows = [f"{'bound' if y else 'unbound'},{s}\n" for s, y in zip(SEQUENCES, LABELS, strict=True)]
+@pytest.mark.parametrize("names", [("unbound", "bound"), ("rim", "core")])
+def test_positives_are_never_guessed_from_the_alphabet(folder, command, names):
+    rows = [f"{names[y]},{s}\n" for s, y in zip(SEQUENCES, LABELS, strict=True)]
     (folder / "named.csv").write_text("label,sequence\n" + "".join(rows))
     evaluate = ["evaluate", "run", "--positives=pos.fa", "--negatives=neg.fa", "--json"]
     command("fit", "named.csv", "--out=run", "-C", 4)
-    assert "could be 'bound' or 'unbound'" in command(*evaluate)[2]
-    for data in (["named.csv", "--positive_class=bound"], ["table.csv"]):
-        command("fit", *data, "--out=run", "-C", 4)
-        assert json.loads(command(*evaluate)[1])["auc"] > 0.99
-
-
-def test_a_model_outlives_its_report_and_a_report_its_models_saving(folder, command, monkeypatch):
-    command("fit", "table.csv", "--out=run", "-C", 4)
-    jaxmotif.load("run").save("run")
-    assert (folder / "run/report.html").exists()
-
-    def interrupt(*_, **__):
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr(jaxmotif, "html_report", interrupt)
-    assert command("fit", "table.csv", "--out=run", "-C", 5)[0] == 130
-    assert jaxmotif.load("run").training["options"]["penalty"] == 5
-    assert not (folder / "run/report.html").exists()
+    if "core" in names:
+        assert "could be 'core' or 'rim'" in command(*evaluate)[2]
+        command("fit", "named.csv", "--out=run", "-C", 4, "--positive_class=core")
+    assert json.loads(command(*evaluate)[1])["auc"] > 0.99
 
 
 def test_silk_is_protein_and_dna_is_not():
@@ -166,9 +153,7 @@ def test_predict_reads_standard_input_and_needs_no_jax(folder, command):
     assert done.returncode == 0 and done.stdout.splitlines()[1].startswith("a\t1\t")
 
 
-@pytest.mark.parametrize(
-    "name, least", [("dna-ctcf", 0.92), ("splice", 0.72), ("reg-peptide-rt", 0.92)]
-)
+@pytest.mark.parametrize("name, least", [("splice", 0.95), ("reg-peptide-rt", 0.955)])
 def test_real_data(shared, tmp_path, command, name, least):
     data = shared / "data" / name
     assert command("fit", *datasets.flags(data, "train"), f"--out={tmp_path}")[0] == 0

@@ -3,15 +3,20 @@
 import functools
 import re
 
+import chex
 import jax
 import numpy as np
 import pytest
 
-from jaxmotif import bias, sweep
-from jaxmotif.losses import LOSSES
-from jaxmotif.motifs import refining
-from jaxmotif.seql import descent, greedy, matrix, scan, suffixes
+from jaxmotif import bias, seql
+from jaxmotif.bias import training
+from jaxmotif.core.losses import LOSSES
+from jaxmotif.motifs import network as bank
+from jaxmotif.motifs.scan import best_sites
+from jaxmotif.seql.kernels import descent, greedy, matrix, scan, tree
 from jaxmotif.studies import bias as study
+from jaxmotif.studies import simulation
+from jaxmotif.sweep import engine
 from tests import generate
 from tests.test_index import make_space, padded_problem
 
@@ -30,7 +35,10 @@ def ints(seed, high, *shape):
 def table(seed, **options):
     """A real index, cut down to the part in use."""
     whole = make_space(generate.awkward(seed), **options).table
-    nodes = {name: getattr(whole, name)[:128] for name in ("begins", "ends", "scales", "reaches")}
+    nodes = {
+        name: getattr(whole, name)[:128]
+        for name in ("begins", "ends", "scales", "reaches", "slacks")
+    }
     return whole._replace(events=whole.events[:400], **nodes)
 
 
@@ -57,7 +65,7 @@ def quadratic(seed):
 
 
 def keyed(function):
-    return lambda data, *arguments: function(sweep.key(data), *arguments)
+    return lambda data, *arguments: function(engine.key(data), *arguments)
 
 
 def labelled(key, size, shifts):
@@ -67,39 +75,72 @@ def labelled(key, size, shifts):
     )
 
 
-def refine(parameters, batches):
-    rates, kept = np.float32([0.01, 0.01]), np.ones((2, 3), bool)
-    state = refining.start(parameters)
-    return refining.descend(
-        parameters, state, kept, batches, rates, 0.01, loss=LOGISTIC, both_strands=True
-    )[0]
+def train_bank(parameters, fixed, batches):
+    rates, form = np.float32([0.01]), bank.Form(LOGISTIC, 4, 2, 3)
+    return bank.descend(parameters, bank.start(parameters), fixed, batches, rates, form=form)[0]
 
 
-def refine_inputs(seed):
-    parameters = refining.Parameters(
-        *(floats(seed, *shape) for shape in [(2, 3, 4), (2,), (2, 1), (1,)])
-    )
-    owners, targets = np.int32([[0, 1]] * 2), np.float32([[[1], [-1]]] * 2)
-    batches = refining.Batch(
-        ints(seed, 5, 2, 18), np.ones((2, 16), bool), owners, targets, floats(seed, 2, 2)
-    )
-    return parameters, batches
+def bank_inputs(seed):
+    def layer(*shape):
+        shapes = [shape, (2,), (2, 3), (2, 4), (2, 1)]
+        return bank.Layer(*(floats(seed, *own) for own in shapes))
+
+    parameters = bank.Parameters(layer(2, 1, 1), layer(2, 3, 4), floats(seed, 1))
+    bounds = np.int32([np.zeros((2, 2)), np.full((2, 2), 9)])
+    places = np.int32([[0, 4, 0]]), np.int32([[0, 0, 1]]), np.int32([[7, 4]])
+    targets = np.float32([[[1], [-1]]])
+    batches = bank.Batch(ints(seed, 5, 1, 3, 6), *places, targets, floats(seed, 1, 2))
+    return parameters, bank.Fixed(floats(seed, 2, 3, 4), bounds, np.float32(0.1)), batches
 
 
 SHAPE = study.Shape(study.Config(sequences=12, groups=(2, 3), hidden=(2,)), 6, 4)
 
+
+def network(seed):
+    return training.random_lstm(jax.random.key(seed), alphabet_size=4, hidden=2)
+
+
+def labelled_network(seed):
+    return network(seed), ints(seed, 4, 8, 3), np.arange(8) % 2
+
+
+def train(*data):
+    settings = {"rounds": 1, "steps": 2, "learning_rate": 0.1}
+    return training.train(*data, lambda found: found.read_out, **settings)
+
+
+def simulated(seed):
+    job = simulation.Job(simulation.Base(size=20, length=8, motif_length=4), seed)
+    return (simulation.job_inputs(simulation.Config(), job),)
+
+
+@functools.cache
+def index():
+    return seql.build_index(generate.awkward(0), alphabet="dna")
+
+
+def public_run(labels, weights, penalty):
+    problem = seql.problem(index(), labels, penalty, sample_weight=weights)
+    return seql.run(index(), problem, seql.init(index(), problem), 2)
+
+
+def public_inputs(seed):
+    index()  # It is built outside any trace.
+    return np.arange(14) % (seed + 2) == 0, floats(seed, 14), np.float32(0.1)
+
+
 # name: (kernel, seed -> arguments)
 KERNELS = {
-    "intervals": (suffixes.intervals, depths),
+    "intervals": (tree.intervals, depths),
     "presence_events": (
-        functools.partial(suffixes.presence_events, row_capacity=3),
-        lambda s: (ints(s, 3, 12), suffixes.intervals(*depths(s))[1], np.int32(11)),
+        functools.partial(tree.presence_events, row_capacity=3),
+        lambda s: (ints(s, 3, 12), tree.intervals(*depths(s))[1], np.int32(11)),
     ),
     "gradients": (scan.gradients, lambda s: (table(s), floats(s, 1024))),
     "count_gradients": (scan.gradients, lambda s: (table(s, features="counts"), floats(s, 1024))),
     "node_sums": (
         lambda *arrays: scan.node_sums(*arrays, jax.numpy.zeros(400, np.int32), nodes=64),
-        lambda s: (scan.Ranges(*table(s)[:3], ints(s, 9, 400)), ints(s, 2**31, 1024)),
+        lambda s: (scan.Table(*table(s)[:3], ints(s, 9, 400)), ints(s, 2**31, 1024)),
     ),
     "product": (matrix.product, lambda s: (quadratic(s)[0].matrix, floats(s, 2), 2, floats(s, 3))),
     "sums": (matrix.transposed_product, lambda s: (quadratic(s)[0].matrix, floats(s, 3), 2)),
@@ -109,18 +150,27 @@ KERNELS = {
         lambda s: (*greedy_inputs(s), np.int32(2)),
     ),
     "coordinate_descent": (descent.coordinate_descent, quadratic),
-    "refine_motifs": (refine, refine_inputs),
+    "train_bank": (train_bank, bank_inputs),
+    "best_sites": (
+        best_sites,
+        lambda s: (
+            ints(s, 50, 2, 4, 5).astype(np.int16),
+            np.int32([[0, 1], [9, 2]]),
+            ints(s, 5, 3, 7).astype(np.uint8),
+            ints(s, 2, 3),
+        ),
+    ),
     "random_motif": (
         keyed(
             lambda key, n: bias.random_motif(
                 key, alphabet_size=4, length=n, wildcards=1, capacity=8
             )
         ),
-        lambda s: (sweep.key_data(s), np.int32(3 + s)),
+        lambda s: (engine.key_data(s), np.int32(3 + s)),
     ),
     "labelled_sequences": (
         keyed(labelled),
-        lambda s: (sweep.key_data(s), np.int32(2 + s), np.bool_(s != 1)),
+        lambda s: (engine.key_data(s), np.int32(2 + s), np.bool_(s != 1)),
     ),
     "matches_at": (bias.matches_at, lambda s: (ints(s, 2, 8), MOTIF, np.int32(s))),
     "matches_anywhere": (bias.matches_anywhere, lambda s: (ints(s, 3, 6), MOTIF)),
@@ -137,17 +187,40 @@ KERNELS = {
     ),
     "seed_centres": (
         keyed(functools.partial(bias.seed_centres, groups=3)),
-        lambda s: (sweep.key_data(s), floats(s, 20, 2)),
+        lambda s: (engine.key_data(s), floats(s, 20, 2)),
     ),
     "kmeans": (bias.kmeans, lambda s: (floats(s, 20, 2), floats(s, 3, 2))),
     "entropy": (
         functools.partial(bias.entropy, groups=3),
         lambda s: (ints(s, 3, 20), ints(s + 9, 2, 20)),
     ),
+    "leading": (
+        functools.partial(scan.leading, count=5),
+        lambda s: (table(s), [ints(s, 2**20, 128)], np.float32([1])),
+    ),
+    "public_run": (public_run, public_inputs),
+    "gru_states": (
+        bias.gru_states,
+        lambda s: (bias.GRU(floats(s, 4, 6), floats(s, 2, 6), floats(s, 6)), ints(s, 4, 6, 5)),
+    ),
+    "train": (train, labelled_network),
+    "read_out": (lambda *data: training.fit_read_out(*data).read_out, labelled_network),
+    "generate": (
+        functools.partial(simulation.generate, size=6, length=8),
+        lambda s: (
+            np.stack([engine.key_data(s, n) for n in (0, 1)]),
+            np.int32([4, 3, 2, 2]),
+            np.float32(0.1),
+        ),
+    ),
+    "simulation_run": (
+        functools.partial(simulation.run, simulation.Shape(20, 8, "logistic", "none", 2)),
+        simulated,
+    ),
     "bias_run": (
         functools.partial(study.run, SHAPE),
         lambda s: (
-            (np.stack([sweep.key_data(s, n) for n in (0, 1)]), np.int32([4, 6, 3, 0, s % 2])),
+            (np.stack([engine.key_data(s, n) for n in (0, 1)]), np.int32([4, 6, 3, 0, s % 2])),
         ),
     ),
 }
@@ -163,25 +236,34 @@ def stack(trees):
     return jax.tree.map(lambda *leaves: np.stack(leaves), *trees)
 
 
+class TestVariants(chex.TestCase):
+    @chex.variants(with_jit=True, without_jit=True, with_device=True, without_device=True)
+    def test_the_public_step_takes_any_arrays(self):
+        labels, weights, penalty = public_inputs(0)
+        state, info = self.variant(public_run)(labels, weights, penalty)
+        chex.assert_shape([state.scores, info.objective], [(14,), ()])
+        assert_close((state, info), public_run(labels.tolist(), weights.tolist(), 0.1))
+
+    def test_a_wrong_shape_is_caught_at_the_edge(self):
+        own, problem, state = greedy_inputs(0)
+        with pytest.raises(AssertionError, match="different shapes"):
+            greedy.step(own, problem, state._replace(scores=state.scores[:1]), loss=LOGISTIC)
+
+
 @pytest.mark.parametrize("name", KERNELS)
-def test_contract(name):
+def test_contract(name, quick_compilation):
     kernel, make = KERNELS[name]
-    runs, traces = [jax.tree.map(jax.numpy.asarray, make(seed)) for seed in range(4)], []
-
-    @jax.jit
-    def jitted(*arguments):
-        traces.append(name)
-        return kernel(*arguments)
-
-    expected = [jitted(*arguments) for arguments in runs]
-    assert len(traces) == 1
+    runs = [jax.tree.map(jax.numpy.asarray, make(seed)) for seed in range(4)]
+    chex.clear_trace_counter()
+    once = jax.jit(chex.assert_max_traces(lambda *arguments: kernel(*arguments), n=1))
+    expected, jitted = [once(*arguments) for arguments in runs], jax.jit(kernel)
     with jax.disable_jit():
         assert_close(kernel(*runs[0]), expected[0])
     assert_close(jax.jit(jax.vmap(kernel))(*stack(runs)), stack(expected))
     devices = tuple(jax.devices("cpu"))
     assert len(devices) == 4
-    sharded = sweep.spread(lambda _, arguments: kernel(*arguments), None, 1, devices)
-    assert_close(sharded(stack(runs)), stack(expected))
+    sharded = engine.spread(lambda _, arguments: kernel(*arguments), None, 1, devices)
+    assert_close(sharded(stack(runs), ()), stack(expected))
     for platform in ("cuda", "tpu"):
         module = jax.export.export(jitted, platforms=[platform])(*runs[0]).mlir_module()
         assert "stablehlo" in module and not re.search(r"[<x]f64", module)

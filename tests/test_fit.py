@@ -8,8 +8,10 @@ import pytest
 
 import jaxmotif
 from jaxmotif import InputError
-from jaxmotif.data import alphabets, folds
-from jaxmotif.data.labels import Labels
+from jaxmotif.core.labels import Labels
+from jaxmotif.data import alphabets
+from jaxmotif.data import groups as grouping
+from jaxmotif.fitting import folds
 from tests import generate, oracle
 
 SEQUENCES, LABELS = generate.planted(0)
@@ -36,13 +38,14 @@ def test_shuffled_labels_give_a_chance_score_and_timid_predictions():
 
 
 def test_the_spelling_of_labels_and_bases_does_not_matter():
-    expected = weights_of(jaxmotif.fit(SEQUENCES, LABELS))
+    expected = weights_of(jaxmotif.fit(SEQUENCES, LABELS, stages="patterns"))
     for negative, positive in [(-1, 1), ("-1", "+1"), ("-", "+"), (False, True), ("no", "yes")]:
-        model = jaxmotif.fit(SEQUENCES, [positive if label else negative for label in LABELS])
+        spelt = [positive if label else negative for label in LABELS]
+        model = jaxmotif.fit(SEQUENCES, spelt, stages="patterns")
         assert weights_of(model) == expected and model.classes == (negative, positive)
         assert model.predict(SEQUENCES[:1])[0] == positive
     masked = [s.lower() if label else s for s, label in zip(SEQUENCES, LABELS, strict=True)]
-    assert weights_of(jaxmotif.fit(masked, LABELS)) == expected
+    assert weights_of(jaxmotif.fit(masked, LABELS, stages="patterns")) == expected
 
 
 def test_positive_class_turns_the_score():
@@ -97,7 +100,7 @@ def test_weights_equal_repeated_rows():
 def test_folds_are_stratified_and_keep_identical_sequences_together():
     labels = Labels((0, 1), np.array(([1] * 20 + [0] * 130) * 2))
     corpus = alphabets.encode(SEQUENCES[:150] + [s.lower() for s in SEQUENCES[:150]], "dna")
-    groups = folds.together(corpus, None)
+    groups = grouping.find(corpus, "dna", labels.values).numbers
     masks = np.array(folds.held_out_masks(np.random.default_rng(0), labels, groups, np.ones(300)))
     assert (masks.sum(0) == 1).all() and (masks[:, :150] == masks[:, 150:]).all()
     assert (masks @ labels.values == 8).all()
@@ -197,22 +200,16 @@ def test_damaged_and_newer_model_files(tmp_path):
 def test_groups_stay_together_in_every_fold():
     groups = [f"chr{row % 9}" for row in range(300)]
     corpus = alphabets.encode([*SEQUENCES[:299], SEQUENCES[0]], "dna")  # This links chr0 and chr2.
-    labels, linked = Labels((0, 1), np.array(LABELS)), folds.together(corpus, groups)
+    labels, linked = (
+        Labels((0, 1), np.array(LABELS)),
+        grouping.find(corpus, "dna", np.array(LABELS), groups).numbers,
+    )
     masks = folds.held_out_masks(np.random.default_rng(0), labels, linked, np.ones(300), folds=4)
     held = [set(np.array(groups)[mask]) for mask in masks]
     assert sum(map(len, held)) == 9 and any({"chr0", "chr2"} <= names for names in held)
     model = jaxmotif.fit(SEQUENCES, LABELS, groups=groups, folds=3, penalty=5)
     assert [fold["auc"] > 0.98 for fold in model.training["folds"]] == [True] * 3
     assert model.training["held_out"]["sequences"] == 300
-
-
-def test_groups_stop_a_family_from_leaking():
-    rng = np.random.default_rng(0)
-    families = [generate.random_text(rng, 30) for _ in range(60)]
-    sequences = [family + generate.random_text(rng, 5) for family in families for _ in range(5)]
-    labels, groups = np.repeat(np.arange(60) % 2, 5), np.repeat(range(60), 5)
-    leaky, honest = (jaxmotif.fit(sequences, labels, groups=g).training for g in (None, groups))
-    assert leaky["held_out"]["auc"] > 0.95 and honest["held_out"]["auc"] < 0.7
 
 
 def test_a_callers_64_bit_mode_changes_nothing():

@@ -4,15 +4,16 @@ import jax
 import numpy as np
 import pytest
 
+from jaxmotif.core.arrays import pad
+from jaxmotif.core.features import Features, Limits
+from jaxmotif.core.losses import LOSSES
 from jaxmotif.data import alphabets
-from jaxmotif.features import Features
-from jaxmotif.losses import LOSSES
-from jaxmotif.seql import greedy, scan
-from jaxmotif.seql.building import Plan
-from jaxmotif.seql.candidates import Limits
-from jaxmotif.seql.loops import pad
-from jaxmotif.seql.objective import Problem
-from jaxmotif.seql.space import Query, Space
+from jaxmotif.seql.index.building import Plan
+from jaxmotif.seql.kernels import greedy, scan
+from jaxmotif.seql.kernels.columns import hashes
+from jaxmotif.seql.kernels.objective import Problem
+from jaxmotif.seql.query import Query
+from jaxmotif.seql.search.space import Space
 from tests import generate, oracle
 
 OPTIONS = [
@@ -96,7 +97,7 @@ def test_strongest_bounds_every_gradient_and_leaves_out_the_known():
         ::-1
     ]
     [first] = space.answer([Query(residuals, 1.0, 10)])
-    [rest] = space.answer([Query(residuals, 1.0, 10**6, first.columns)])
+    [rest] = space.answer([Query(residuals, 1.0, 10**6, hashes(first.columns))])
     bounds = np.append(first.bounds, rest.bounds)
     assert (bounds >= truth[: len(bounds)]).all() and truth[len(bounds)] <= 1
     np.testing.assert_allclose(bounds, truth[: len(bounds)], atol=1e-5)
@@ -112,7 +113,9 @@ def padded_problem(space, targets):
 @pytest.mark.parametrize("rows, length", [(14, 16), (300, 60)])  # The second has many blocks.
 def test_each_greedy_pick_is_the_true_maximum(loss, rows, length):
     sequences = generate.awkward(3, rows, length)
-    targets = np.random.default_rng(0).choice([-1.0, 1.0], rows)
+    targets = np.random.default_rng(0).choice(
+        [0.0, 3.0] if loss == "poisson" else [-1.0, 1.0], rows
+    )
     space, expected = make_space(sequences), oracle.distinct_features(sequences)
     columns = space.node_columns(np.arange(len(space.index.whole[0].starts)))
     matrix = np.array([expected[name(space, column)] for column in columns]).T

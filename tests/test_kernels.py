@@ -5,8 +5,8 @@ import re
 import numpy as np
 import pytest
 
-from jaxmotif.seql import descent, matrix, scan, suffixes
-from jaxmotif.seql.loops import on_host
+from jaxmotif.seql.kernels import descent, matrix, scan, tree
+from jaxmotif.seql.kernels.loops import on_host
 
 INTS, FLOATS, ONE = np.zeros(8192, np.int32), np.zeros(8192, np.float32), np.float32(1)
 
@@ -17,9 +17,9 @@ def lower_descent(values):
 
 
 SCALAR_LOOPS = {
-    "intervals": lambda: suffixes.intervals.lower(INTS, 5),
-    "events": lambda: suffixes.presence_events.lower(INTS, INTS, 5, row_capacity=1024),
-    "scan": lambda: scan.node_sums.lower(scan.Ranges(*[INTS] * 4), INTS, INTS, nodes=4096),
+    "intervals": lambda: tree.intervals.lower(INTS, 5),
+    "events": lambda: tree.presence_events.lower(INTS, INTS, 5, row_capacity=1024),
+    "scan": lambda: scan.node_sums.lower(scan.Table(*[INTS] * 4), INTS, INTS, nodes=4096),
     "product": lambda: matrix.product.lower(matrix.Matrix(INTS, FLOATS, INTS), FLOATS, 5, FLOATS),
     "sums": lambda: matrix.transposed_product.lower(matrix.Matrix(INTS, FLOATS, INTS), FLOATS, 5),
     "descent": lambda: lower_descent(FLOATS),
@@ -34,4 +34,7 @@ def test_scalar_loops_are_native_and_copy_nothing(name):
     # A body that reduces whole arrays runs once a pass, and may as well copy them.
     inner = "".join(text for text in computations if not re.search("^ENTRY|reduce", text))
     assert not re.findall(r"\[\d{4,}\]\S* copy\(", inner)
-    assert any("xla_cpu_small_call" in text for text in computations)
+    text = "".join(computations)
+    # Only the descent's loops over passes and over columns may be left to XLA's runtime.
+    assert 0 <= text.count(" while(") - text.count("xla_cpu_small_call") <= 2 * ("descent" in name)
+    assert "xla_cpu_small_call" in text

@@ -3,8 +3,8 @@ import pytest
 import scipy.stats
 from sklearn import metrics as reference
 
-from jaxmotif import metrics
-from jaxmotif.data.labels import Labels
+from jaxmotif.core import metrics
+from jaxmotif.core.labels import Labels
 
 
 @pytest.mark.parametrize("classes", [2, 4])
@@ -21,6 +21,7 @@ def test_classes_against_scikit_learn(classes):
     assert got["average_precision"] == pytest.approx(precision)
     f1 = reference.f1_score(truth, predicted, average="binary" if classes == 2 else "macro")
     assert got["f1"] == pytest.approx(f1)
+    assert got["mcc"] == pytest.approx(reference.matthews_corrcoef(truth, predicted))
     assert got["confusion_matrix"] == reference.confusion_matrix(truth, predicted).tolist()
 
 
@@ -30,6 +31,18 @@ def test_measurements_against_scipy():
     assert got["pearson"] == pytest.approx(scipy.stats.pearsonr(truth, truth + noise)[0])
     assert got["spearman"] == pytest.approx(scipy.stats.spearmanr(truth, truth + noise)[0])
     assert got["rmse"] == pytest.approx(reference.root_mean_squared_error(truth, truth + noise))
+
+
+@pytest.mark.parametrize("classes", [(), (0, 1), (0, 1, 2)])
+def test_weights_count_as_repeated_rows(classes):
+    rng = np.random.default_rng(0)
+    values, counts = rng.integers(len(classes) or 9, size=80), rng.integers(1, 4, 80)
+    scores = rng.normal(size=(80, 3 if len(classes) == 3 else 1)).round(1)
+    got = metrics.summarize(Labels(classes, values), scores, counts.astype(float))
+    expected = metrics.summarize(Labels(classes, values.repeat(counts)), scores.repeat(counts, 0))
+    for name in ("confusion_matrix", "classes"):
+        assert got.pop(name, 0) == expected.pop(name, 0)
+    assert got == pytest.approx(expected | {"sequences": 80})
 
 
 def test_undefined_measures_are_none():

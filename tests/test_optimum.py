@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import jaxmotif
-from jaxmotif.losses import LOSSES
+from jaxmotif.core.losses import FOR_CLASSES, LOSSES
 from tests import generate, oracle
 from tests.test_index import OPTIONS
 
@@ -12,7 +12,8 @@ from tests.test_index import OPTIONS
 def check_optimal(sequences, loss, solver, options, *, seed=0, penalty=0.8, l1_ratio=0.5):
     rng = np.random.default_rng(seed)
     rows = len(sequences)
-    targets = rng.normal(3, 2, rows) if loss == "squared" else rng.choice([-1.0, 1.0], rows)
+    targets = rng.choice([-1.0, 1.0], rows) if loss in FOR_CLASSES else rng.normal(3, 2, rows)
+    targets = abs(targets).round() if loss == "poisson" else targets
     weights = rng.uniform(0.2, 3, rows)
     penalty *= 0.1 if options.get("rescale") == "length" else 1
     settings = {"loss": loss, "solver": solver, "penalty": penalty, "l1_ratio": l1_ratio}

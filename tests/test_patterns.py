@@ -3,9 +3,9 @@ import re
 import numpy as np
 import pytest
 
-from jaxmotif import patterns
 from jaxmotif.data import alphabets
-from jaxmotif.patterns import Pattern
+from jaxmotif.model import patterns
+from jaxmotif.model.patterns import Pattern
 from tests import generate, oracle
 
 

@@ -16,20 +16,26 @@ from tests import generate
 
 ROOT = Path(__file__).parent.parent
 STORED = json.loads((ROOT / "tests/models/expected.json").read_text())
-LAYERS = [
-    {"errors", "runtime", "losses", "packing"},
-    {"budget", "hosts"},
-    {"data"},
-    {"metrics", "patterns", "features", "workdir"},
-    {"seql", "bias", "sweep", "options", "model_file"},
-    {"motifs"},
-    {"sites"},
-    {"model"},
-    {"fitting", "preparing", "report"},
-    {"studies", "sklearn"},
-    {"__init__"},
-    {"cli", "__main__"},
-]
+BASE = {"errors", "core", "system", "data", "model"}
+# What each part may import, besides itself. The command and the package's front may import all.
+MAY_IMPORT = {
+    "errors": set(),
+    "core": {"errors"},
+    "system": {"errors"},
+    "data": {"errors", "core", "system"},
+    "model": BASE,
+    "seql": BASE,
+    "motifs": BASE,
+    "export": BASE,
+    "bias": {"core"},
+    "sweep": {"errors", "core", "system"},
+    "fitting": BASE | {"seql", "motifs"},
+    "fitting/options.py": BASE,
+    "seql/kernels": {"core", "system"},
+    "sklearn": BASE | {"fitting"},
+    "studies": BASE | {"seql", "bias", "sweep", "fitting", "export"},
+    "model/fitted.py": BASE | {"export"},  # `Model.save` calls the writers.
+}
 
 
 @pytest.mark.parametrize("name", STORED)
@@ -43,13 +49,16 @@ def test_stored_models_open_whole_and_predict_as_they_did(name, tmp_path):
 
 
 def test_imports_point_one_way():
-    level = {name: number for number, layer in enumerate(LAYERS) for name in layer}
     for path in (ROOT / "jaxmotif").rglob("*.py"):
-        own = path.relative_to(ROOT / "jaxmotif").parts[0].removesuffix(".py")
+        name = path.relative_to(ROOT / "jaxmotif").as_posix()
+        own = name.split("/")[0].removesuffix(".py")
+        if own in ("cli", "__init__", "__main__"):
+            continue
+        part = max((part for part in MAY_IMPORT if name.startswith(part)), key=len)
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.ImportFrom) and node.module.startswith("jaxmotif"):
-                for name in node.module.split(".")[1:2] or [alias.name for alias in node.names]:
-                    assert level[name] <= level[own], f"{path} imports {name}"
+                for used in node.module.split(".")[1:2] or [alias.name for alias in node.names]:
+                    assert used in MAY_IMPORT[part] | {own}, f"{name} imports {used}"
 
 
 @pytest.mark.parametrize(

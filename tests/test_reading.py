@@ -20,17 +20,6 @@ def table(row, header="", end="\n"):
     return header + end.join(rows) + end
 
 
-@pytest.fixture
-def write(tmp_path):
-    def write(content, name="data"):
-        path = tmp_path / name
-        path.parent.mkdir(exist_ok=True)
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return path
-
-    return write
-
-
 @pytest.mark.parametrize(
     "content",
     [

@@ -43,11 +43,13 @@ def test_motifs_curves_and_marked_examples(show):
     sequences, labels = test_motifs.noisy(0)
     model = jaxmotif.fit(sequences, labels, motifs=4)
     page = show(jaxmotif.html_report(model, sequences, labels))
-    assert page.locator(".motif img").evaluate("image => image.naturalWidth") > 100
+    assert page.locator(".motif img").first.evaluate("image => image.naturalWidth") > 100
     assert f"{model.training['held_out']['auc']:.4f}" in page.inner_text("#facts")
     assert page.locator("#held-out polyline").bounding_box()["height"] > 150
     assert page.locator("#path circle").count() == len(model.training["path"])
-    assert page.locator("#patterns code").first.inner_text() == model.patterns[0].pattern
+    assert page.locator("h2").first.inner_text() == "Motifs"
+    assert model.patterns[0].pattern in page.locator(".motif details code").all_text_contents()
+    assert model.patterns[0].pattern not in page.locator("#patterns code").all_inner_texts()
     assert set(page.locator(".sequence").all_inner_texts()) <= set(sequences)
     assert len(page.locator(".sequence .level5").first.inner_text()) >= 4
 

@@ -1,6 +1,7 @@
 """Past `--memory`: an index in parts must give what one in memory gives."""
 
 import dataclasses
+import functools
 import os
 import shutil
 import tempfile
@@ -10,16 +11,20 @@ import numpy as np
 import pytest
 
 import jaxmotif
-from jaxmotif import InputError, budget
+from jaxmotif import InputError
+from jaxmotif.core.features import Features, Limits
 from jaxmotif.data import alphabets, stored
-from jaxmotif.features import Features
-from jaxmotif.seql import building, part, windows
-from jaxmotif.seql.candidates import Limits
-from jaxmotif.seql.space import Query, Space
+from jaxmotif.seql.index import building, part
+from jaxmotif.seql.index.disk import windows
+from jaxmotif.seql.query import Query
+from jaxmotif.seql.search.space import Space
+from jaxmotif.system import budget
 from tests import generate, oracle
 from tests.test_index import OPTIONS, as_matrix, make_space, name
 
 SEQUENCES, LABELS = generate.planted(0, rows=120)
+
+plain_fit = functools.partial(jaxmotif.fit, stages="patterns")
 
 
 def padded_files(seed, rows=45):
@@ -53,50 +58,58 @@ def test_parts_hold_every_column_once_under_its_name(options):
     [
         (padded_files(0), {}),
         (padded_files(1), {"features": "counts", "rescale": "length", "min_support": 1}),
-        ((SEQUENCES, LABELS), {"strands": "both", "motifs": 1}),
+        ((SEQUENCES, LABELS), {"strands": "both", "motifs": 1, "stages": "patterns,motifs"}),
         ((SEQUENCES[:60], None), {"positions": True, "max_gap": 1, "wildcard_length": 4}),
-        (([" ".join(s[i : i + 2] for i in range(39)) for s in SEQUENCES], LABELS), {}),
+        (
+            (
+                [" ".join(s[i] + s[i + 1].lower() + "é" for i in range(39)) for s in SEQUENCES],
+                LABELS,
+            ),
+            {},
+        ),
     ],
     ids=["bytes", "counts", "strands", "gaps", "words"],
 )
 def test_a_tiny_budget_gives_the_in_memory_model(data, options, monkeypatch, caplog):
     monkeypatch.setattr(alphabets, "_BATCH", 500)
     stages = []
-    model = jaxmotif.fit(*data, memory="500kB", progress=stages.append, **options)
+    model = plain_fit(*data, memory="500kB", progress=stages.append, **options)
     limit = model.training["options"]["max_length"]
     assert f"--max_length={limit}" in caplog.text and int(stages[4].split()[-1]) > 8
-    assert model.patterns and model == jaxmotif.fit(*data, max_length=limit, **options)
+    assert model.patterns and model == plain_fit(*data, max_length=limit, **options)
 
 
 @pytest.mark.parametrize("threads", [1, 3, 8])
 def test_a_part_for_each_thread_changes_nothing(threads, monkeypatch):
     cases = [(padded_files(0), {}), ((SEQUENCES, LABELS), {"max_gap": 1, "wildcard_length": 6})]
-    expected = [jaxmotif.fit(*data, **options) for data, options in cases]
+    expected = [plain_fit(*data, **options) for data, options in cases]
     monkeypatch.setattr(building, "_WORTH_THREADS", 0)
-    monkeypatch.setattr("jaxmotif.runtime.threads", lambda: threads)
-    assert [jaxmotif.fit(*data, **options) for data, options in cases] == expected
+    monkeypatch.setattr("jaxmotif.system.runtime.threads", lambda: threads)
+    assert [plain_fit(*data, **options) for data, options in cases] == expected
 
 
 def test_greedy_reaches_the_same_optimum():
     options = {"solver": "greedy", "penalty": 60, "max_length": 9}
-    whole, split = (jaxmotif.fit(SEQUENCES, LABELS, memory=m, **options) for m in ("1GB", "1MB"))
+    whole, split = (plain_fit(SEQUENCES, LABELS, memory=m, **options) for m in ("1GB", "1MB"))
     assert set(whole.feature_names()) == set(split.feature_names()) != set()
     np.testing.assert_allclose(whole.scores(SEQUENCES), split.scores(SEQUENCES), atol=1e-2)
 
 
 def test_all_classes_and_folds_share_each_pass(monkeypatch):
-    loads, get = [], building.Shelf.get
-    monkeypatch.setattr(building.Shelf, "get", lambda s, n: loads.append(n) or get(s, n))
-    monkeypatch.setattr("jaxmotif.seql.index.Index._columns", spy_free_columns(loads))
-    model = jaxmotif.fit(*padded_files(0), memory="500kB")
+    loads, get = [], building.Store.get
+    monkeypatch.setattr(building.Store, "get", lambda s, n: loads.append(n) or get(s, n))
+    monkeypatch.setattr(
+        "jaxmotif.seql.index.substrings.Substrings._columns", spy_free_columns(loads)
+    )
+    model = plain_fit(*padded_files(0), memory="500kB")
     assert loads.count("part 1") == len(model.training["path"]) + model.training["steps"] + 1
 
 
 def spy_free_columns(loads):
     """Fetching columns also loads a part, but is no pass."""
-    from jaxmotif.seql.index import Index
+    from jaxmotif.seql.index.substrings import Substrings
 
-    fetch = Index._columns
+    fetch = Substrings._columns
 
     def unseen(index, nodes):
         found = fetch(index, nodes)
@@ -148,52 +161,50 @@ def test_a_kept_index_serves_again_and_survives_a_kill(tmp_path, monkeypatch, me
     monkeypatch.setattr(part, "build", lambda *a, **k: built.append(1) or build(*a, **k))
     files, labels = padded_files(0)
     options = {"memory": memory, "index": tmp_path, "penalty": 1}
-    model, parts = jaxmotif.fit(files, labels, **options), len(built)
-    assert model == jaxmotif.fit(files, labels, **options | {"index": None})
+    model, parts = plain_fit(files, labels, **options), len(built)
+    assert model == plain_fit(files, labels, **options | {"index": None})
     built.clear()
-    assert jaxmotif.fit(files, labels[::-1], **options).patterns and not built
+    assert plain_fit(files, labels[::-1], **options).patterns and not built
     [path] = tmp_path.glob("index*")
     os.truncate(path, path.stat().st_size * 2 // 3)
-    assert jaxmotif.fit(files, labels, **options) == model and 0 < len(built) <= -(-parts // 2)
+    assert plain_fit(files, labels, **options) == model and 0 < len(built) <= -(-parts // 2)
     with path.open("r+b") as file:
         file.seek(path.stat().st_size // 2)
         file.write(b"damage")
     built.clear()
-    assert jaxmotif.fit(files, labels, **options) == model and built
+    assert plain_fit(files, labels, **options) == model and built
     with pytest.raises(InputError, match="its index is for --min_support=2, not 3"):
-        jaxmotif.fit(files, labels, min_support=3, **options)
+        plain_fit(files, labels, min_support=3, **options)
     with pytest.raises(InputError, match="its index is for other sequences"):
-        jaxmotif.fit([b"x" + files[0][1:], *files[1:]], labels, **options)
+        plain_fit([b"x" + files[0][1:], *files[1:]], labels, **options)
 
 
 def test_a_kept_index_is_locked_only_while_its_fit_runs(tmp_path):
     def second_fit(_):
-        jaxmotif.fit(SEQUENCES, LABELS, penalty=9, index=tmp_path)
+        plain_fit(SEQUENCES, LABELS, penalty=9, index=tmp_path)
 
     with pytest.raises(InputError, match="another fit is running") as still_held:
-        jaxmotif.fit(SEQUENCES, LABELS, index=tmp_path, progress=second_fit)
+        plain_fit(SEQUENCES, LABELS, index=tmp_path, progress=second_fit)
     second_fit(still_held)
 
 
 def test_scratch_files_have_no_name_and_a_lack_of_disk_comes_first(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     seen = []
-    jaxmotif.fit(
-        *padded_files(0), memory="100kB", progress=lambda _: seen.extend(tmp_path.iterdir())
-    )
+    plain_fit(*padded_files(0), memory="100kB", progress=lambda _: seen.extend(tmp_path.iterdir()))
     assert not seen
     usage = shutil.disk_usage(tmp_path)._replace(free=50_000)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
-    monkeypatch.setattr(windows, "Deal", None)
+    monkeypatch.setattr(windows, "Buckets", None)
     with pytest.raises(InputError, match="kB are needed, and 50 kB free.*TMPDIR"):
-        jaxmotif.fit(*padded_files(0), memory="100kB")
+        plain_fit(*padded_files(0), memory="100kB")
 
 
 def test_sizes_and_refusals():
     sizes = ["8GB", "8g", "1.5 GiB", "500mb", 10**6, "8", "-1GB", "lots"]
     assert [*map(budget.parse, sizes)] == [8e9, 8e9, 1.5 * 2**30, 5e8, 1e6, None, None, None]
     with pytest.raises(InputError, match="raise --memory, or keep --max_length to 255"):
-        jaxmotif.fit(SEQUENCES, LABELS, memory="100kB", max_length=300)
+        plain_fit(SEQUENCES, LABELS, memory="100kB", max_length=300)
     with pytest.raises(InputError, match="--memory is 1 GB; raise it, or use --max_gap=0"):
         budget.Budget(1e9).parts(symbols=10**8, rows=9, tasks=1, unsplit={"--max_gap=0": 60})
 
@@ -224,10 +235,10 @@ def test_the_challenges_layout_through_the_command(tmp_path, command):
     (tmp_path / "train/labels.csv").write_text('"Id","Class"\n' + rows)
     (tmp_path / "train/f00.asm").write_bytes(b".text:00401000 \xc9")
     flags = [tmp_path / "train", f"--labels={tmp_path}/train/labels.csv", f"--out={tmp_path}/run"]
-    assert command("fit", *flags, "--memory=200kB")[0] == 0
+    assert command("fit", *flags, "--memory=200kB", "--stages=patterns")[0] == 0
     model = jaxmotif.load(tmp_path / "run")
     assert model.training["unknown_symbols"] == 2 * len(files) and model.classes == tuple("123")
-    expected = jaxmotif.fit(files, labels, max_length=21)
+    expected = plain_fit(files, labels, max_length=21)
     assert [t.tokens for t in model.patterns] == [t.tokens for t in expected.patterns]
     assert dataclasses.replace(model, alphabet="bytes").predict(files).tolist() == [*"123" * 15]
     [_, row] = command("predict", tmp_path / "run", tmp_path / "train/f01.bytes")[1].splitlines()
@@ -242,9 +253,8 @@ def test_the_challenges_layout_through_the_command(tmp_path, command):
 def test_predict_needs_no_more_memory_for_more_input(form, tmp_path, monkeypatch, capfd):
     from jaxmotif.cli.main import main
 
-    for module in ("dataset", "tables"):
-        monkeypatch.setattr(f"jaxmotif.data.{module}._BATCH", 20_000)
-    jaxmotif.fit(SEQUENCES, LABELS, penalty=9).save(tmp_path)
+    monkeypatch.setattr("jaxmotif.data.table.BATCH", 20_000)
+    plain_fit(SEQUENCES, LABELS, penalty=9).save(tmp_path)
     peaks = []
     for rows in (50, 400):
         path, texts = tmp_path / str(rows), [SEQUENCES[row % 120] * 250 for row in range(rows)]
@@ -267,7 +277,7 @@ def test_a_table_in_batches_reads_as_one(tmp_path, monkeypatch):
     path = tmp_path / "table"
     path.write_text("\n".join(["probe,bound,batch", *rows]))
     whole = jaxmotif.read(path, group_column="batch")
-    monkeypatch.setattr("jaxmotif.data.tables._BATCH", 300)
+    monkeypatch.setattr("jaxmotif.data.table.BATCH", 300)
     batched = jaxmotif.read(path, group_column="batch", memory="50kB")
     assert not isinstance(batched.sequences, list) and batched.sequences[-3:] == SEQUENCES[-3:]
     assert dataclasses.replace(batched, sequences=list(batched.sequences)) == whole

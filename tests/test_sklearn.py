@@ -51,6 +51,29 @@ def test_any_container_gives_the_model_of_fit(wrap):
         clone(estimator).predict(SEQUENCES)
 
 
+@pytest.mark.parametrize("positive", [None, "non-binder"])
+def test_real_names_in_the_model_and_sorted_ones_outside(positive):
+    names = np.where(LABELS, "binder", "non-binder")
+    fitted = SEQLClassifier(penalty=5, positive_class=positive).fit(SEQUENCES, names)
+    assert fitted.model_.classes[1] == (positive or "binder")
+    assert fitted.classes_.tolist() == ["binder", "non-binder"]
+    assert fitted.score(SEQUENCES, names) > 0.99
+    scores = fitted.decision_function(SEQUENCES)
+    assert scores[0] < 0 < scores[-1] and fitted.predict_proba(SEQUENCES)[0, 0] > 0.5
+    linear = fitted.transform(SEQUENCES) @ fitted.coef_.T + fitted.intercept_
+    np.testing.assert_allclose(linear[:, 0], scores)
+
+
+def test_scikit_learns_spellings_of_weights_and_seeds():
+    def patterns(weights=None, **options):
+        return SEQLClassifier(**options).fit(SEQUENCES, LABELS, weights).model_.patterns
+
+    assert patterns(class_weight=None, random_state=3) == patterns(seed=3)
+    assert patterns(class_weight={1: 3}, penalty=5) == patterns(1 + 2 * np.array(LABELS), penalty=5)
+    assert patterns(np.arange(300) > 9) == patterns(1.0 * (np.arange(300) > 9))
+    assert patterns(random_state=np.random.RandomState(0))
+
+
 def test_pipeline_and_grid_search_over_many_classes():
     sequences = SEQUENCES + generate.planted(1, "CCGGTTAA")[0][:150]
     labels = np.repeat([30, 7, 100], 150)
@@ -64,6 +87,8 @@ def test_pipeline_and_grid_search_over_many_classes():
     assert first.transform(sequences).toarray().tolist() == [
         [n in s for n in names] for s in sequences
     ]
+    linear = first.transform(sequences) @ first.coef_.T + first.intercept_
+    np.testing.assert_allclose(linear, first.decision_function(sequences))
     assert first.classes_.tolist() == [7, 30, 100] and first.score(sequences, labels) > 0.95
 
 

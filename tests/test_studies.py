@@ -8,12 +8,13 @@ import pytest
 from scipy.special import expit
 
 import jaxmotif
-from jaxmotif import sweep
+from jaxmotif import bias
 from jaxmotif.bias import training
-from jaxmotif.features import Features
-from jaxmotif.seql import bound
-from jaxmotif.seql.loops import pad
+from jaxmotif.core.arrays import pad
+from jaxmotif.core.features import Features
+from jaxmotif.seql.kernels import bound
 from jaxmotif.studies import applications, comparison, simulation, trained
+from jaxmotif.sweep import engine
 from tests import generate, oracle
 from tests.test_bias import ragged
 from tests.test_index import make_space
@@ -76,8 +77,21 @@ def test_simulation(tmp_path):
     assert (runs["patterns"] <= runs["steps"]).all() and (runs["pruning_ratio"] > 0.2).all()
     assert (runs["seconds"] > 0).all() and (tmp_path / "simulation.png").stat().st_size > 10_000
     study = simulation.study(simulation.Config.of(AT_BASE))
-    batched = sweep.run(study, batch_size=3, devices=jax.devices()[:1])
+    batched = engine.run(study, batch_size=3, devices=jax.devices()[:1])
     np.testing.assert_allclose(batched["auc"], runs["auc"][:3], atol=0.01)
+
+
+def test_gru_equals_a_numpy_loop():
+    network = bias.random_gru(jax.random.key(0), alphabet_size=4, hidden=3)
+    inputs, feedback, biases = map(np.asarray, network)
+    rows, padded = ragged()
+    for row, state in zip(rows, bias.gru_states(network, padded), strict=True):
+        expected = np.zeros(3)
+        for symbol in row[::-1]:
+            given, recalled = np.split(inputs[symbol] + biases, 3), np.split(expected @ feedback, 3)
+            reset, keep = expit(given[0] + recalled[0]), expit(given[1] + recalled[1])
+            expected = keep * expected + (1 - keep) * np.tanh(given[2] + reset * recalled[2])
+        np.testing.assert_allclose(state, expected, atol=1e-6)
 
 
 def test_lstm_equals_a_numpy_loop():

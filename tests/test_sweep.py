@@ -1,5 +1,7 @@
 """The sweep engine, through the bias study and its launcher."""
 
+import functools
+import json
 import os
 import signal
 import subprocess
@@ -16,7 +18,8 @@ import scipy.stats
 
 import jaxmotif
 from jaxmotif import InputError, sweep
-from jaxmotif.studies import bias, bias_summaries, intervals
+from jaxmotif.studies import bias, bias_summaries
+from jaxmotif.sweep import engine, intervals
 from tests import generate
 
 ROOT = Path(__file__).parent.parent
@@ -31,10 +34,10 @@ def by_run(runs):
 
 def test_results_ignore_batch_size_devices_and_the_rest_of_the_grid():
     study = bias.study(bias.Config.of(SMALL))
-    expected = by_run(sweep.run(study))
+    expected = by_run(engine.run(study))
     assert len(expected) == 48 and len(set(expected.values())) > 30
-    assert by_run(sweep.run(study, devices=jax.devices()[:1])) == expected
-    assert by_run(sweep.run(study, batch_size=4)) == pytest.approx(expected, abs=2e-6)
+    assert by_run(engine.run(study, devices=jax.devices()[:1])) == expected
+    assert by_run(engine.run(study, batch_size=4)) == pytest.approx(expected, abs=2e-6)
     other = SMALL | {"length": (20, 120), "hidden": (3, 5), "groups": (10, 12), "seeds": 2}
     shared = {
         run: bits for run, bits in by_run(jaxmotif.bias_sweep(**other)).items() if run in expected
@@ -57,10 +60,117 @@ def test_any_prefix_of_the_log_resumes_to_the_same_file(tmp_path):
     assert path.read_bytes() == whole
 
 
+def test_a_workdir_never_mixes_lists_of_jobs_or_versions(tmp_path):
+    def run(jobs, **more):
+        steps, more = (
+            [lambda job: None, None, None, lambda job, x: [[x]], lambda runs: {}],
+            more | {"on_host": abs},
+        )
+        return engine.run(engine.Study({}, ["job"], jobs, 1, *steps, **more), tmp_path)[
+            "job"
+        ].tolist()
+
+    def claim(**versions):
+        record = json.loads((tmp_path / "config.json").read_text())
+        record = {"config": {}, "versions": record["versions"] | versions}  # as 0.2.0 wrote it
+        (tmp_path / "config.json").write_text(json.dumps(record))
+
+    assert run([1, 2, 3]) == [1, 2, 3]
+    with pytest.raises(InputError, match="another list of jobs"):
+        run([0, 1, 2, 3])
+    claim(jaxmotif="0.2.0")
+    assert run([1, 2, 3], since="0.3.0") == [1, 2, 3]
+    (tmp_path / "runs.csv").write_text("job\n1\n")
+    with pytest.raises(InputError, match="begun with jaxmotif 0.2.0"):
+        run([1, 2, 3], since="0.3.0")
+    assert run([1, 2, 3]) == [1, 2, 3]
+    (tmp_path / "runs.csv").write_text("job\n1\n")
+    claim(jax="0.4.30")
+    with pytest.raises(InputError, match="begun with jax 0.4.30"):
+        run([1, 2, 3])
+
+
+def test_a_sweep_does_not_replace_a_users_files(tmp_path):
+    (tmp_path / "summary.csv").write_text("mine")
+    with pytest.raises(InputError, match="holds summary.csv but no config.json"):
+        jaxmotif.bias_sweep(tmp_path, **SMALL)
+
+
+def spread_of_means(key, *, size, scale, kind):
+    draw = jax.random.normal if kind == "normal" else jax.random.cauchy
+    return {"spread": abs(scale * draw(key, (size,)).mean()), "is_large": jax.numpy.bool(size > 9)}
+
+
+def test_a_grid_runs_any_function_and_its_draws_ignore_the_other_cells(tmp_path):
+    axes = {"size": [4, 400], "scale": [1, 2.5], "kind": ["normal", "cauchy"]}
+    runs = sweep.grid(spread_of_means, axes, seeds=200, workdir=tmp_path)
+    own = intervals.where(runs, size=400, scale=2.5, kind="normal")
+    assert own["spread"].mean() == pytest.approx(2.5 / 20 * np.sqrt(2 / np.pi), rel=0.15)
+    assert len(runs["seed"]) == 1600 and own["is_large"].all()
+    alone = sweep.grid(spread_of_means, {"kind": "normal", "size": 400, "scale": 2.5}, seeds=3)
+    np.testing.assert_allclose(alone["spread"], own["spread"][:3], 1e-5)
+    assert len((tmp_path / "mean_spread.csv").read_text().splitlines()) == 9
+    with pytest.raises(InputError, match="a dict of scalars"):
+        sweep.grid(lambda key: jax.random.normal(key), {})
+
+
+def test_a_grid_keeps_mixed_axes_and_results_and_resumes_a_partial(tmp_path):
+    def clipped(key, *, clip, sign):
+        return {"value": False if clip is None else sign * clip, "log": jax.numpy.log(0.0)}
+
+    for _ in range(2):
+        partial = functools.partial(clipped, sign=-1)
+        runs = sweep.grid(partial, {"clip": [None, 0.5]}, workdir=tmp_path)
+        assert runs["value"].tolist() == [0, -0.5] and np.isneginf(runs["log"]).all()
+    with pytest.raises(InputError, match="not lists or arrays"):
+        sweep.grid(partial, {"clip": [[1], [2]]})
+
+
+def test_a_broken_state_map_is_not_pure():
+    def constant(key, sequences, **settings):
+        return jax.numpy.zeros((len(sequences), settings["hidden"]))
+
+    def undefined(key, sequences, **settings):
+        return constant(key, sequences, **settings) / 0
+
+    runs = jaxmotif.bias_sweep(**SMALL, network=(constant, undefined))
+    assert intervals.where(runs, network="constant")["entropy"].min() > 0.999
+    assert np.isnan(intervals.where(runs, network="undefined")["entropy"]).all()
+
+
+def test_a_state_map_of_ones_own_and_the_other_axes(tmp_path):
+    def first_symbols(key, sequences, *, hidden, weight_scale):
+        return weight_scale * sequences[:, :hidden]
+
+    base = {"alphabet_size": 4, "length": 12, "motif_fraction": 0.5, "wildcard_fraction": 0}
+    base |= {"seeds": 2, "sequences": 100, "size_weighted": True}
+    networks = {"network": ("recurrent", "gru", first_symbols), "summary": "robustness"}
+    axes = {"activation": ("sigmoid", "tanh"), "weight_scale": (0, 1)}
+    runs = jaxmotif.bias_sweep(tmp_path, **base, **networks, **axes)
+    assert intervals.where(runs, weight_scale=0)["entropy"].min() > 0.999
+    assert intervals.where(runs, weight_scale=1, network="first_symbols")["entropy"].max() < 0.3
+    sigmoid, tanh = (
+        intervals.where(runs, activation=a, weight_scale=1, network="recurrent")
+        for a in axes["activation"]
+    )
+    usual = jaxmotif.bias_sweep(**base, network="recurrent")["entropy"]
+    assert sigmoid["entropy"].tolist() == usual.tolist() != tanh["entropy"].tolist()
+    assert (tmp_path / "robustness.png").exists()
+
+
+def test_a_workdir_of_release_0_2_opens(tmp_path):
+    runs = jaxmotif.bias_sweep(tmp_path, **SMALL)
+    record = json.loads((tmp_path / "config.json").read_text())
+    del record["jobs"], record["config"]["activation"], record["config"]["weight_scale"]
+    record["versions"]["jaxmotif"] = "0.2.0"
+    (tmp_path / "config.json").write_text(json.dumps(record))
+    assert by_run(jaxmotif.bias_sweep(tmp_path, **SMALL)) == by_run(runs)
+
+
 def test_seconds_go_to_the_runs_that_took_them(monkeypatch):
     spent = threading.local()  # A clock that only making a job's inputs moves.
     monkeypatch.setattr(
-        sweep, "time", SimpleNamespace(perf_counter=lambda: vars(spent).get("s", 0))
+        engine, "time", SimpleNamespace(perf_counter=lambda: vars(spent).get("s", 0))
     )
 
     def inputs(job):
@@ -68,7 +178,7 @@ def test_seconds_go_to_the_runs_that_took_them(monkeypatch):
         return np.int32(job)
 
     steps = [lambda job: 1, inputs, lambda shape, x: x, lambda job, x: [[int(x)]], None]
-    runs = sweep.run(sweep.Study({}, ["job", "seconds"], range(29), 1, *steps, timed=True))
+    runs = engine.run(engine.Study({}, ["job", "seconds"], range(29), 1, *steps, timed=True))
     assert runs["job"].tolist() == list(range(29)) and set(runs["seconds"]) == {1.5}
 
 
@@ -158,6 +268,15 @@ def test_intervals_are_students_over_seeds():
 def test_entropy_of_a_users_sequences():
     sequences, labels = generate.planted(0, at=0)
     sequences = [sequence[: 20 + row % 20] for row, sequence in enumerate(sequences)]
-    found = jaxmotif.state_entropy(sequences, labels, seeds=4)
+    found = jaxmotif.state_entropy(sequences, labels, seeds=4, size_weighted=False)
     assert found.labels == 1 and found.recurrent.shape == (4,)
     assert found.recurrent.mean() < 0.3 and found.feedforward.mean() > 0.7
+    assert found.shuffled_recurrent.mean() > 0.9
+
+
+@pytest.mark.parametrize("size_weighted", [True, False])
+def test_empty_groups_are_not_pure(size_weighted):
+    sequences = ["GATTACAG" * 8 + text for text in generate.planted(0)[0]]
+    found = jaxmotif.state_entropy(sequences, [0, 1] * 150, seeds=3, size_weighted=size_weighted)
+    assert found.recurrent.min() > 0.9
+    np.testing.assert_allclose(found.recurrent, found.shuffled_recurrent, atol=0.05)

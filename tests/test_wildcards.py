@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import jaxmotif
-from jaxmotif.features import Features
-from jaxmotif.losses import LOSSES
-from jaxmotif.seql import wildcards
-from jaxmotif.seql.bound import Bound
-from jaxmotif.seql.space import Query
+from jaxmotif.core.features import Features
+from jaxmotif.core.losses import LOSSES
+from jaxmotif.seql.kernels.bound import Bound
+from jaxmotif.seql.query import Query
+from jaxmotif.seql.search import wildcards
 from tests import generate, oracle
 from tests.test_index import OPTIONS, as_matrix, make_space, name
 from tests.test_optimum import check_optimal
@@ -93,7 +93,7 @@ def test_the_slides_motif_comes_back(solver):
 
 def test_a_motif_at_a_position_comes_back_and_is_hinted_at(caplog):
     sequences, labels = generate.planted(0, "GT*A*C", rows=1000, length=60, at=30)
-    model = jaxmotif.fit(sequences, labels, positions=True, max_gap=1)
+    model = jaxmotif.fit(sequences, labels, positions=True, max_gap=1, stages="patterns")
     assert model.patterns[0].pattern == "GT*A*C@31" and not caplog.text
     jaxmotif.fit(*generate.planted(0, rows=1000), penalty=50)
     assert not caplog.text

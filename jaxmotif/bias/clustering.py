@@ -3,12 +3,14 @@
 import functools
 from typing import NamedTuple
 
+import chex
 import jax
 import jax.numpy as jnp
 from jax import lax
 from jax.scipy.special import entr
 
-from jaxmotif.losses import Array
+from jaxmotif.core import branches
+from jaxmotif.core.arrays import Array
 
 _dot = functools.partial(jnp.dot, precision="highest")  # The default is TF32 or bf16 off the CPU.
 
@@ -44,6 +46,7 @@ def kmeans(
       centres: [groups, dimensions] to start from.
       groups: use only this many of the centres; it may be traced.
     """
+    chex.assert_shape(centres, (None, points.shape[1]))
     # Distances by matrix product cancel badly in float32 unless the points are centred.
     mean = points.mean(0)
     centred = jnp.column_stack([points - mean, jnp.ones(len(points))])
@@ -76,9 +79,9 @@ def _first_least(distances: jax.Array) -> jax.Array:
 def _group_sums(points: jax.Array, assignments: jax.Array, groups: int) -> jax.Array:
     """[groups, dimensions]. A scatter is quicker on a CPU, but elsewhere adds in no fixed order."""
     start = jnp.zeros((groups, points.shape[1]), points.dtype).at[assignments]
-    return lax.platform_dependent(
+    return branches.by_platform(
         cpu=lambda: start.add(points, mode="promise_in_bounds", wrap_negative_indices=False),
-        default=lambda: _dot(jax.nn.one_hot(assignments, groups, axis=0), points),
+        accelerator=lambda: _dot(jax.nn.one_hot(assignments, groups, axis=0), points),
     )
 
 
@@ -97,6 +100,7 @@ def entropy(
       size_weighted: weigh each group by its share of the points, in place of 1 / K.
       capacity: the most that `groups` can be; needed only if that is traced.
     """
+    chex.assert_equal_shape([assignments, labels])
     members = jax.nn.one_hot(assignments, capacity or groups, axis=0)
     counts = _dot(members, jax.nn.one_hot(labels.astype(int), classes))
     sizes = counts.sum(1)

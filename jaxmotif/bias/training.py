@@ -9,9 +9,9 @@ import optax
 from jax import lax
 
 from jaxmotif.bias import networks
+from jaxmotif.bias.generators import EMPTY
 from jaxmotif.bias.networks import FeedForward, Recurrent
-from jaxmotif.data.synthetic import EMPTY
-from jaxmotif.losses import LOSSES
+from jaxmotif.core.losses import LOSSES
 
 
 class Bidirectional(NamedTuple):
@@ -37,7 +37,7 @@ class Classifier(NamedTuple):
     read_out: jax.Array  # [states + 1]
 
     def scores(self, states: jax.Array) -> jax.Array:
-        return states @ self.read_out[1:] + self.read_out[0]
+        return jnp.dot(states, self.read_out[1:], precision="highest") + self.read_out[0]
 
 
 def random_lstm(key: jax.Array, *, alphabet_size: int, hidden: int) -> LSTM:
@@ -95,8 +95,8 @@ def fit_read_out(network: Network, sequences: jax.Array, labels: jax.Array) -> C
     mean, targets = found.mean(0), 2.0 * labels - 1
     gram = jnp.dot((found - mean).T, found - mean, precision="highest")
     ridge = 1e-5 * jnp.trace(gram) * jnp.eye(len(gram))
-    weights = jnp.linalg.solve(gram + ridge, (found - mean).T @ targets)
-    return Classifier(network, jnp.append(targets.mean() - mean @ weights, weights))
+    weights = jnp.linalg.solve(gram + ridge, jnp.dot(targets, found - mean, precision="highest"))
+    return Classifier(network, jnp.append(targets.mean() - jnp.sum(mean * weights), weights))
 
 
 def _lstm_states(network: LSTM, sequences: jax.Array) -> jax.Array:

@@ -9,11 +9,13 @@ from typing import Any, NoReturn
 
 from absl.flags import argparse_flags
 
-from jaxmotif import hosts
+from jaxmotif.core.settings import SWITCH, Rule
 from jaxmotif.errors import InputError
-from jaxmotif.options import Options, Rule
+from jaxmotif.fitting.options import Options
+from jaxmotif.system import files, hosts
 
-_SWITCHES = ("--report", "--positions", "--json", "--only_motifs")
+_SWITCHES = {"--report", "--json", "--only_motifs"}
+_SWITCHES |= {f"--{f.name}" for f in dataclasses.fields(Options) if f.metadata["rule"] is SWITCH}
 _TRUTH = {"true": True, "false": False, "1": True, "0": False}
 
 
@@ -29,7 +31,9 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
     """Flags may stand anywhere. Those of `fit` are checked, and gathered in `options`."""
     # argparse would take the file after a switch for its value.
     pairs = itertools.pairwise([*words, ""])
-    words = [w + "=true" * (w in _SWITCHES and after.lower() not in _TRUTH) for w, after in pairs]
+    words = [
+        f"{w}=true" if w in _SWITCHES and after.lower() not in _TRUTH else w for w, after in pairs
+    ]
     args, left = _parser().parse_known_args(words)
     if left and args.path is None and (left[0] == "-" or not left[0].startswith("-")):
         args.path = left.pop(0)  # It loses an optional DATA that a flag parts from DIR.
@@ -59,7 +63,7 @@ def _parser() -> argparse.ArgumentParser:
     _add_switch(fit, "report", "write report.html (default: true)", default=True)
     fit.add_argument("--out", metavar="DIR", required=True, help="the folder for the model")
     for field in dataclasses.fields(Options):
-        _add_option(fit, field.name, field.default, field.metadata["rule"])
+        _add_option(fit, field)
     for name, (kind, purpose) in hosts.FLAGS.items():
         fit.add_argument(
             f"--{name}", type=kind, metavar="N" if kind is int else "ADDRESS", help=purpose
@@ -67,8 +71,19 @@ def _parser() -> argparse.ArgumentParser:
     command("predict", "Score sequences, as TSV on standard output.")
     evaluate = command("evaluate", "Measure a model on labelled sequences.")
     _add_switch(evaluate, "json", "print JSON")
-    sites = command("sites", "List the matches of patterns and motifs, as BED on standard output.")
-    _add_switch(sites, "only_motifs", "leave out the patterns")
+    sites = command("sites", "List the matches of motifs or patterns, as BED on standard output.")
+    sites.add_argument(
+        "--terms",
+        choices=["enriched", "motifs", "patterns", "all"],
+        help="default: the enriched motifs, or the patterns if there are none",
+    )
+    _add_switch(sites, "only_motifs", "the same as --terms=enriched")
+    sites.add_argument(
+        "--max_p_value",
+        metavar="P",
+        type=_probability,
+        help="list every site this rare; default: each motif's own threshold, and 1e-4",
+    )
     sites.add_argument(
         "--min_contribution", metavar="N", type=float, default=0, help="leave out weaker sites"
     )
@@ -80,11 +95,16 @@ def _add_data(command: argparse.ArgumentParser, *, labelled: bool) -> None:
         "path",
         metavar="DATA",
         nargs="?" if labelled else None,
-        help="a table, FASTA, FASTQ, or a folder with a file a sequence; - is standard input",
+        help="a table, workbook, FASTA, FASTQ, or a folder of files; - is standard input",
     )
     command.add_argument("--sequence_column", metavar="NAME", help="a table's sequences")
+    command.add_argument(
+        "--encoding", metavar="NAME", help="of text, such as cp1252 (default: UTF-8)"
+    )
     if labelled:
-        command.add_argument("--label_column", metavar="NAME", help="a table's labels")
+        command.add_argument(
+            "--label_column", metavar="NAME", help="a table's labels, or a field of FASTA titles"
+        )
         command.add_argument("--labels", metavar="TABLE", help="ids and labels for DATA")
         command.add_argument("--positives", metavar="FILE", help="one class, in place of DATA")
         command.add_argument(
@@ -94,33 +114,41 @@ def _add_data(command: argparse.ArgumentParser, *, labelled: bool) -> None:
         )
 
 
-def _add_option(command: argparse.ArgumentParser, name: str, default: Any, rule: Rule) -> None:
-    if rule.parse is bool:
-        _add_switch(command, name, rule.help, default)
+def _add_option(command: argparse.ArgumentParser, field: dataclasses.Field) -> None:
+    rule, purpose, short = (field.metadata[key] for key in ("rule", "help", "short"))
+    if rule is SWITCH:
+        _add_switch(command, field.name, purpose, field.default)
         return
     command.add_argument(
-        f"--{name}",
-        *[f"-{rule.short}"] * bool(rule.short),
+        *([f"--{field.name}", f"-{short}"] if short else [f"--{field.name}"]),
         type=functools.partial(_parse, rule),
-        default=default,
-        metavar="|".join(rule.choices or ()) or rule.metavar,
-        help=rule.help + f" (default: {default})" * (default is not None),
+        default=field.default,
+        metavar="|".join(rule.choices) or rule.metavar,
+        help=purpose if field.default is None else f"{purpose} (default: {field.default})",
     )
 
 
 def _add_switch(
-    command: argparse.ArgumentParser, name: str, help: str, default: bool = False
+    command: argparse.ArgumentParser, name: str, help: str, default: Any = False
 ) -> None:
     command.add_argument(
         f"--{name}",
         default=default,
-        type=_truth,
+        type=functools.partial(_truth, default),
         metavar="[true|false]",
         help=help,
     )
 
 
-def _truth(text: str) -> bool:
+def _probability(text: str) -> float:
+    if not (files.NUMBER.fullmatch(text) and 0 < float(text) <= 1):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number above 0 and at most 1")
+    return float(text)
+
+
+def _truth(default: bool | str, text: str) -> bool | str:
+    if text == default:
+        return text
     if text.lower() not in _TRUTH:
         raise argparse.ArgumentTypeError(f"{text!r} is not true or false")
     return _TRUTH[text.lower()]
@@ -129,6 +157,6 @@ def _truth(text: str) -> bool:
 def _parse(rule: Rule, text: str) -> Any:
     """Text that doesn't parse is passed on, for Options to accept as `auto` or to explain."""
     try:
-        return text.lower() if rule.choices else rule.parse(text)
+        return text.lower() if rule.choices else rule.convert(text)
     except ValueError:
         return text

@@ -2,12 +2,12 @@
 
 import gc
 import logging
-import os
 import sys
 from collections.abc import Sequence
 
 from jaxmotif.cli import flags
 from jaxmotif.errors import InputError
+from jaxmotif.system import files
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -18,8 +18,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
         getattr(commands, args.command)(args)
         sys.stdout.flush()
-    except BrokenPipeError:  # The reader has what it wanted. Python would flush again at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # The reader has what it wanted.
+        files.discard(sys.stdout)
     except (InputError, OSError) as error:
         print(f"jaxmotif: {error}", file=sys.stderr)
         return 1

@@ -1,14 +1,16 @@
-"""Which column of a table holds the sequences, the labels and the ids."""
+"""Which column of a table holds the sequences, the labels and the ids. Content outranks a name."""
 
 from collections.abc import Collection, Sequence
 
-from jaxmotif.data.files import NUMBER
-from jaxmotif.data.tables import Table
+from jaxmotif.data import content
+from jaxmotif.data.table import Table
 from jaxmotif.errors import InputError
+from jaxmotif.system.files import NUMBER
 
 SEQUENCE_NAMES = {"sequence", "sequences", "seq", "text", "sentence", "peptide", "bytes", "hex"}
 LABEL_NAMES = {"label", "labels", "class", "target", "y"}
 ID_NAMES = {"id", "name", "accession", "file", "filename"}
+INDEX_NAMES = {"", "index", "row", "unnamed: 0"}  # What pandas and R add.
 
 
 def named(table: Table, name: str) -> int:
@@ -28,15 +30,22 @@ def matching(table: Table, names: Collection[str]) -> list[int]:
 
 
 def guess_sequences(table: Table, taken: Collection[int | None]) -> int:
-    """The column with a usual name, or else the one whose text is by far the longest."""
-    free = [j for j in range(len(table.names)) if j not in taken]
-    found = [j for j in matching(table, SEQUENCE_NAMES) if j in free]
+    """The column with a usual name, else that of bases or residues, else the longest text."""
+    cells = table.columns
+    free = [j for j in range(len(cells)) if j not in taken]
+    texts = [j for j in free if not content.are_numbers(cells[j])] or free
+    molecules = [j for j in texts if content.are_molecules(cells[j])]
+    found = [j for j in matching(table, SEQUENCE_NAMES) if j in texts]
+    # One of a few values, such as an epitope beside its receptors, isn't what tells rows apart.
+    most = max((content.variety(cells[j]) for j in molecules), default=0)
+    found = [j for j in found if 4 * content.variety(cells[j]) > most]
     if not found:
-        other = matching(table, LABEL_NAMES | ID_NAMES)
-        found = [j for j in free if j not in other]
-        found = [j for j in found if not _is_numeric(table.columns[j])] or found
-        sizes = {j: sum(map(len, table.columns[j][:1000])) for j in found}
-        found = [j for j in found if 2 * sizes[j] > max(sizes.values())]
+        others = matching(table, LABEL_NAMES | ID_NAMES)
+        found = [j for j in texts if j not in others or j in molecules]
+        sizes = {j: sum(map(len, cells[j][:1000])) for j in found}
+        longest = [j for j in found if 2 * sizes[j] > max(sizes.values())]
+        bases = [j for j in molecules if content.are_bases(cells[j])]
+        found = [j for j in longest if j in molecules] or bases or longest
     return _only(table, found, "sequence")
 
 
@@ -44,19 +53,27 @@ def guess_labels(table: Table, taken: Collection[int | None]) -> int:
     """The column with a usual name, or else the only one that is full and holds no ids."""
     free = [j for j in range(len(table.names)) if j not in taken]
     found = [j for j in matching(table, LABEL_NAMES) if j in free]
-    if not found:
-        found = [j for j in free if j not in matching(table, ID_NAMES | {""})]
-    if len(found) > 1:
-        found = [j for j in found if _could_label(table.columns[j])]
+    others = [j for j in free if j not in matching(table, ID_NAMES | INDEX_NAMES)]
+    likely = [j for j in others if _could_label(table.columns[j])]
+    if len(found) == 1 and not (likely and _are_names(table.columns[found[0]])):
+        return found[0]
+    found = [j for j in found if j in likely] or (others if len(others) == 1 else likely)
     return _only(table, found, "label")
 
 
-def guess_ids(table: Table, taken: Collection[int | None]) -> int | None:
-    return next((j for j in matching(table, ID_NAMES) if j not in taken), None)
+def guess_ids(table: Table, taken: Collection[int | None], classes: Collection[str]) -> int | None:
+    """The column with a usual name, or else a first one whose text differs in every row."""
+    if found := [j for j in matching(table, ID_NAMES) if j not in taken]:
+        return found[0]
+    first = table.columns[0]
+    are_ids = content.are_distinct(first) and not (
+        content.are_numbers(first) or first[0] in classes
+    )
+    return 0 if are_ids and 0 not in taken else None
 
 
-def _is_numeric(cells: Sequence[str]) -> bool:
-    return all(NUMBER.fullmatch(c.replace(",", ".")) and len(c) < 26 for c in cells[:1000] if c)
+def _are_names(cells: Sequence[str]) -> bool:
+    return len(cells) > 20 and content.are_distinct(cells) and not _could_label(cells)
 
 
 def _could_label(cells: Sequence[str]) -> bool:

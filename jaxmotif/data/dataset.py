@@ -6,20 +6,19 @@ import itertools
 import logging
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import NamedTuple
 
-from jaxmotif.budget import Budget
-from jaxmotif.data import columns, files, records, scratch, stored, tables
+from jaxmotif import errors
+from jaxmotif.data import columns, formats, joining, stored, titles
+from jaxmotif.data import table as tables
 from jaxmotif.data.alphabets import Text
-from jaxmotif.data.files import PathLike
+from jaxmotif.data.formats import delimited
+from jaxmotif.data.formats.source import Expected
 from jaxmotif.data.labels import NEGATIVE, POSITIVE
+from jaxmotif.data.table import Table
 from jaxmotif.errors import InputError, LabelError, RowError
-
-_HEAD = 2000  # lines that show whether a file is FASTA or FASTQ
-_BATCH = 1 << 22  # characters
-
-_log = logging.getLogger(__name__)
+from jaxmotif.system import files, scratch
+from jaxmotif.system.budget import Budget
+from jaxmotif.system.files import PathLike
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -38,14 +37,31 @@ class Dataset:
     def __repr__(self) -> str:
         return f"Dataset({len(self.ids)} sequences, {'with' if self.labels else 'no'} labels)"
 
+    def implied_loss(self) -> str | None:
+        """Whole numbers in a column named `class` measure nothing."""
+        is_class = self.columns.get("label", "").lower() == "class"
+        are_whole = all(label.lstrip("+-").isdecimal() for label in self.labels or ())
+        return "logistic" if is_class and are_whole else None
+
     @contextlib.contextmanager
     def located_errors(self) -> Iterator[None]:
-        """Gives the errors raised inside a file and a line, in place of a row number."""
+        """Gives the errors and warnings inside a file and a line, in place of a row number."""
+
+        def located(error: RowError) -> str:
+            places = (isinstance(error, LabelError) and self.label_places) or self.places
+            return f"{places[error.row]}: {error.fault}"
+
+        def relocate(record: logging.LogRecord) -> bool:
+            record.msg = located(record.msg) if isinstance(record.msg, RowError) else record.msg
+            return True
+
+        errors.row_log.addFilter(relocate)
         try:
             yield
         except RowError as error:
-            places = (isinstance(error, LabelError) and self.label_places) or self.places
-            raise InputError(f"{places[error.row]}: {error.fault}") from None
+            raise InputError(located(error)) from None
+        finally:
+            errors.row_log.removeFilter(relocate)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -67,6 +83,7 @@ def read(
     weight_column: str | None = None,
     group_column: str | None = None,
     alphabet: str = "auto",
+    encoding: str | None = None,
     labelled: bool = True,
     hints: Hints | None = None,
     memory: str | int | None = None,
@@ -75,6 +92,7 @@ def read(
 
     Args:
       alphabet: "bytes" takes a folder's files exactly as they are.
+      encoding: of text files. The default is UTF-8, or what a byte-order mark says.
       labelled: False reads a table without looking for labels.
       memory: as for `fit`. Sequences that would take much of it go to scratch space.
     """
@@ -84,9 +102,7 @@ def read(
         "weight": weight_column,
         "group": group_column,
     }
-    reader = _Reader(
-        {k: v for k, v in given.items() if v}, hints or Hints(), alphabet == "bytes", labels
-    )
+    reader = _Reader.of(given, hints or Hints(), alphabet, encoding, labels)
     held = math.inf if memory is None else Budget.of(memory).held
     if (size := files.size(path, positives, negatives)) > held:
         scratch.check_room(None, size)
@@ -103,6 +119,11 @@ def read(
     if negatives is None:
         return reader.read(positives, texts, labelled=False)
     first, second = (reader.read(part, texts, labelled=False) for part in (positives, negatives))
+    if type(texts[0]) is not type(texts[-1]):
+        raise InputError(
+            f"of {positives} and {negatives}, one holds binary files and the other text; "
+            "for two folders to be read alike, pass --alphabet=bytes"
+        )
     return Dataset(
         first.ids + second.ids,
         texts.finished(),
@@ -113,160 +134,129 @@ def read(
 
 
 def stream(
-    path: PathLike, *, sequence_column: str | None, alphabet: str, hints: Hints
+    path: PathLike,
+    *,
+    sequence_column: str | None,
+    alphabet: str,
+    encoding: str | None,
+    hints: Hints,
 ) -> Iterator[Dataset]:
     """Unlabelled rows, in batches, so that their number is no limit."""
-    given = {"sequence": sequence_column} if sequence_column else {}
-    reader = _Reader(given, hints, alphabet == "bytes")
-    return (batch for batch, _ in reader.batches(path, labelled=False))
-
-
-class _Rest(NamedTuple):
-    """A batch of a table, for its labels. Only the first batch still holds its sequences."""
-
-    table: tables.Table
-    taken: int  # the column of the sequences
+    reader = _Reader.of({"sequence": sequence_column}, hints, alphabet, encoding)
+    return (batch for batch, _, _ in reader.batches(path, labelled=False))
 
 
 @dataclasses.dataclass(frozen=True)
 class _Reader:
     given: Mapping[str, str]  # role: column name
     hints: Hints
-    raw: bool
-    labels: PathLike | None = None  # It may lie in the folder that it labels.
+    expected: Expected
+
+    @classmethod
+    def of(
+        cls,
+        given: Mapping[str, str | None],
+        hints: Hints,
+        alphabet: str,
+        encoding: str | None,
+        labels: PathLike | None = None,
+    ) -> "_Reader":
+        files.check_encoding(encoding)
+        chosen = {role: name for role, name in given.items() if name}
+        names = {name.lower() for name in (*chosen.values(), *hints.columns.values())}
+        names |= columns.SEQUENCE_NAMES | columns.LABEL_NAMES | columns.ID_NAMES
+        return cls(chosen, hints, Expected(False, hints.classes, names, encoding, alphabet, labels))
 
     def read(self, path: PathLike, texts: stored.Texts, *, labelled: bool) -> Dataset:
         """Adds the file's sequences to `texts`."""
-        ids, places, rests = [], [], []
-        for batch, rest in self.batches(path, labelled=labelled):
+        ids, places = [], []
+        kept: list[Table] = []
+        for batch, table, column in self.batches(path, labelled=labelled):
             texts.extend(batch.sequences)
             ids += batch.ids
             places += batch.places
-            rests += [rest] if rest and labelled else []
+            if kept and (table.notes or column != self._column(table, "group")):
+                table.columns[column] = [""] * len(batch.ids)  # They may be too many to hold.
+            kept += [table] if labelled else []
         data = Dataset(ids, texts.finished(), places, columns=batch.columns)
-        if not rests or (len(rests[0].table.columns) == 1 and "label" not in self.given):
-            return data
-        table = tables.join([rest.table for rest in rests])
-        return self._with_labels(data, table, range(len(ids)), taken={rests[0].taken})
+        return self._with_own_labels(data, tables.join(kept), column) if labelled else data
 
-    def batches(self, path: PathLike, *, labelled: bool) -> Iterator[tuple[Dataset, _Rest | None]]:
-        found: Iterator[records.Record] | None
-        if str(path) != "-" and Path(path).is_dir():
-            found = records.read_folder(path, raw=self.raw, skipped=self.labels)
-        else:
-            lines = files.read_lines(path)
-            head = files.take(itertools.islice(lines, _HEAD), len, _BATCH, least=8)
-            if (found := records.parse(path, head, lines)) is None:
-                parsed = self._parse(path, itertools.chain(head, lines), labelled)
-                yield from self._table_batches(parsed, labelled)
-                return
-        while batch := files.take(found, lambda r: len(r.sequence) + files.ROW_COST, _BATCH):
-            ids, sequences, places = zip(*batch, strict=True)
-            yield Dataset(list(ids), sequences, list(places)), None
+    def batches(self, path: PathLike, *, labelled: bool) -> Iterator[tuple[Dataset, Table, int]]:
+        """Each batch, the table that it came from, and the column of its sequences."""
+        parsed = formats.read(path, self.expected._replace(labelled=labelled))
+        first, done = next(parsed), 0
+        column, ids = self._sequences_and_ids(first, labelled)
+        names = {"sequence": first.names[column]} if first.has_header else {}
+        for table in itertools.chain([first], parsed):
+            numbers = range(done + 1, done + 1 + len(table.places))
+            own = list(map(str, numbers) if ids is None else table.columns[ids])
+            sequences = table.columns[column]
+            if not table.notes:
+                sequences = [cell.strip() for cell in sequences]
+            yield Dataset(own, sequences, list(table.places), columns=names), table, column
+            done += len(own)
 
     def join_labels(self, data: Dataset, path: PathLike) -> Dataset:
-        table = tables.join(list(self._parse(path, files.read_lines(path), labelled=True)))
-        aliases = [_aliases(name) for name in data.ids]
-        known = {alias for names in aliases for alias in names}
-        cells = [[_first_word(cell, known) for cell in column] for column in table.columns]
-        ids = max(range(len(cells)), key=lambda j: len(known.intersection(cells[j])))
-        rows = _rows_by_id(data, aliases, table, cells[ids])
-        return self._with_labels(data, table, rows, taken={ids})
+        table = tables.join(list(formats.read(path, self.expected._replace(labelled=True))))
+        if table.notes:
+            raise InputError(f"{path}: --labels needs a table of ids and labels")
+        column, rows = joining.rows_by_id(data.ids, data.places, table)
+        return self._with_labels(data, table, rows, taken={column})
 
-    def _parse(
-        self, path: PathLike, lines: Iterator[str], labelled: bool
-    ) -> Iterator[tables.Table]:
-        names = {name.lower() for name in (*self.given.values(), *self.hints.columns.values())}
-        names |= columns.SEQUENCE_NAMES | columns.LABEL_NAMES | columns.ID_NAMES
-        labels = None if labelled else self.hints.classes
-        return tables.parse(path, lines, names=names, labels=labels)
-
-    def _column(self, table: tables.Table, role: str) -> int | None:
+    def _column(self, table: Table, role: str) -> int | None:
         """The column that the user named for this role, now or when the model was fitted."""
         if role in self.given:
             return columns.named(table, self.given[role])
         hinted = [self.hints.columns[role]] if role in self.hints.columns else []
         return next(iter(columns.matching(table, hinted)), None)
 
-    def _sequence_column(self, table: tables.Table, labelled: bool) -> int:
-        if (column := self._column(table, "sequence")) is not None:
-            return column
-        if table.separator == " " and not table.has_header:
-            return len(table.columns) - 1
+    def _sequences_and_ids(self, table: Table, labelled: bool) -> tuple[int, int | None]:
+        if table.notes:
+            return tables.SEQUENCE, tables.ID
         taken = {self._column(table, role) for role in ("label", "weight", "group") if labelled}
-        return columns.guess_sequences(table, taken)
+        sides = {delimited.LABEL_FIRST: len(table.columns) - 1, delimited.LABEL_LAST: 0}
+        if (column := self._column(table, "sequence")) is None:
+            is_sided = table.separator in sides and not table.has_header
+            column = sides[table.separator] if is_sided else columns.guess_sequences(table, taken)
+        return column, columns.guess_ids(table, {column, *taken}, self.hints.classes)
 
-    def _table_batches(
-        self, parsed: Iterator[tables.Table], labelled: bool
-    ) -> Iterator[tuple[Dataset, _Rest]]:
-        first = next(parsed)
-        column, done = self._sequence_column(first, labelled), 0
-        ids = columns.guess_ids(first, {column})
-        for table in itertools.chain([first], parsed):
-            rows = range(len(table.lines))
-            data = Dataset(
-                [str(done + row + 1) for row in rows] if ids is None else list(table.columns[ids]),
-                table.columns[column],
-                [table.place(row) for row in rows],
-                columns={"sequence": table.names[column]} if table.has_header else {},
-            )
-            if done and labelled and column != self._column(first, "group"):
-                table.columns[column] = [""] * len(rows)
-            yield data, _Rest(table, column)
-            done += len(rows)
+    def _with_own_labels(self, data: Dataset, table: Table, sequences: int) -> Dataset:
+        """From a table's other columns, records' titles or files' folders, if they have any."""
+        rows = range(len(data.ids))
+        if table.notes == "folder":
+            return dataclasses.replace(data, labels=list(table.columns[tables.NOTE]))
+        if table.notes == "title":
+            fields = titles.as_table(table)
+            label = self._column(fields, "label")
+            if label is None and (label := titles.guess_labels(fields)) is None:
+                return data
+            return self._with_labels(data, fields, rows, taken=set(), label=label)
+        idle = {sequences, *columns.matching(table, columns.ID_NAMES | columns.INDEX_NAMES)}
+        if table.notes or (len(idle) == len(table.columns) and "label" not in self.given):
+            return data
+        return self._with_labels(data, table, rows, taken={sequences})
 
     def _with_labels(
-        self, data: Dataset, table: tables.Table, rows: Sequence[int], taken: set[int]
+        self,
+        data: Dataset,
+        table: Table,
+        rows: Sequence[int],
+        taken: set[int],
+        label: int | None = None,
     ) -> Dataset:
-        weight, group, label = (self._column(table, role) for role in ("weight", "group", "label"))
-        if label is None:
+        weight, group = self._column(table, "weight"), self._column(table, "group")
+        if label is None and (label := self._column(table, "label")) is None:
             label = columns.guess_labels(table, {*taken, weight, group})
 
         def cells(column: int) -> list[str]:
             values = tables.numbers_with_points(table, column)
-            return [values[row] for row in rows]
+            return [values[row].strip() for row in rows]
 
         return dataclasses.replace(
             data,
             labels=cells(label),
-            label_places=[table.place(row) for row in rows],
+            label_places=[table.places[row] for row in rows],
             weights=None if weight is None else cells(weight),
             groups=None if group is None else [table.columns[group][row] for row in rows],
             columns=data.columns | ({"label": table.names[label]} if table.has_header else {}),
         )
-
-
-def _aliases(name: str) -> list[str]:
-    """A file may be listed without its endings: `a.fa.gz`, `a.fa` or `a`."""
-    return [name.rsplit(".", endings)[0] for endings in range(3)]
-
-
-def _first_word(cell: str, known: Collection[str]) -> str:
-    """A table may hold the whole FASTA title, of which the id is the first word."""
-    return cell if cell in known else cell.removeprefix(">").partition(" ")[0]
-
-
-def _rows_by_id(
-    data: Dataset, aliases: Sequence[Sequence[str]], table: tables.Table, ids: Sequence[str]
-) -> list[int]:
-    """For each sequence, its row in the labels table."""
-    listed: dict[str, int] = {}
-    for row, name in enumerate(ids):
-        if listed.setdefault(name, row) != row:
-            raise InputError(f"{table.place(row)}: the id {name!r} is listed twice; keep one")
-    used: dict[int, str] = {}
-    for names, place in zip(aliases, data.places, strict=True):
-        match = next((listed[name] for name in names if name in listed), None)
-        if match is None:
-            raise InputError(f"{place}: the id {names[0]!r} is not in {table.path}; add its label")
-        if match in used:
-            raise InputError(
-                f"{place}: the id {ids[match]!r} also names {used[match]}; labels need unique ids"
-            )
-        used[match] = place
-    if unused := [row for row in range(len(ids)) if row not in used]:
-        _log.warning(
-            "%s: the id %r has no sequence; labels left unused: %d",
-            *(table.place(unused[0]), ids[unused[0]], len(unused)),
-        )
-    return list(used)

@@ -1,50 +1,54 @@
 """What labels mean: classes or measurements, and how much each row counts."""
 
+import collections
+import decimal
 import math
+import re
 import unicodedata
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from jaxmotif.data.files import NUMBER
+from jaxmotif import errors
+from jaxmotif.core import losses
+from jaxmotif.core.labels import Label, Labels
+from jaxmotif.data import containers, polarity
 from jaxmotif.errors import InputError, LabelError
-
-Label = str | int | float | bool
+from jaxmotif.system.files import NUMBER
 
 NEGATIVE, POSITIVE = "negative", "positive"
 MAX_CLASSES = 1000
 _MISSING = {"", "nan", "n/a", "#n/a", "<na>"}
-_AFFIRMATIVE = {"+", "true", "t", "yes", "y", "pos", POSITIVE}
 _NOT_FINITE = {"inf", "+inf", "-inf", "infinity", "-infinity"}
+_CODE = re.compile(r"[A-Z]{2}")
+_MOST_WILD, _WILD_GAP, _LEAST_ROWS = 5, 5, 20
 
 
-class Labels(NamedTuple):
-    classes: tuple[Label, ...]  # none for measurements; of two, the positive comes last
-    values: np.ndarray  # [rows] class numbers, or measurements
-
-    @property
-    def targets(self) -> np.ndarray:
-        """[outputs, rows]: measurements, or ±1 for the positive class or each class in turn."""
-        if not self.classes:
-            return self.values[None]
-        outputs = [1] if len(self.classes) == 2 else range(len(self.classes))
-        return np.array([np.where(self.values == output, 1.0, -1.0) for output in outputs])
-
-
-def interpret(given: Iterable[object], *, loss: str | None, positive: Label | None) -> Labels:
+def interpret(
+    given: Iterable[object], *, loss: str | None, positive: Label | None, keep_na: bool = False
+) -> Labels:
     """Reads training labels as classes or measurements, or says why it can't tell."""
-    labels = plain(given)
+    if isinstance(given, Labels):
+        return given
+    labels = plain(given, keep_na=True)
     keys = _keys(labels)
     first_rows = {key: row for row, key in reversed(list(enumerate(keys)))}
+    if "NA" in first_rows and not (keep_na or _is_na_a_code(list(first_rows))):
+        raise LabelError(
+            first_rows["NA"],
+            "the label is missing; fill it in, remove the row, or pass --keep_na if NA is a class",
+        )
     if len(first_rows) < 2:
         raise InputError(f"there is only one class or value, {labels[0]!r}; a fit needs two")
-    numbers = [key for key in first_rows if isinstance(key, float)]
-    texts = sorted(row for key, row in first_rows.items() if isinstance(key, str))
+    numbers = [key for key in first_rows if _is_number(key)]
+    texts = sorted(row for key, row in first_rows.items() if not _is_number(key))
     if (
         texts
         and len(numbers) > 1
-        and (loss == "squared" or (not loss and len(texts) < len(numbers)))
+        and (
+            loss in losses.FOR_NUMBERS
+            or (loss not in losses.FOR_CLASSES and len(texts) < len(numbers))
+        )
     ):
         raise LabelError(
             texts[0],
@@ -62,38 +66,47 @@ def interpret(given: Iterable[object], *, loss: str | None, positive: Label | No
         )
     _refuse_lookalikes(labels, texts)
     order = sorted(first_rows, key=_class_order)
-    if positive is not None:
-        if len(order) != 2 or _key(positive) not in order:
-            shown = ", ".join(repr(labels[first_rows[key]]) for key in order[:10])
-            raise InputError(f"--positive_class must name one of two classes; there are {shown}")
-        order.sort(key=lambda key: key == _key(positive))
     numbered = {key: number for number, key in enumerate(order)}
     classes = tuple(labels[first_rows[key]] for key in order)
-    return Labels(classes, np.array([numbered[key] for key in keys]))
+    return positive_last(Labels(classes, np.array([numbered[key] for key in keys])), positive)
+
+
+def positive_last(labels: Labels, positive: Label | None) -> Labels:
+    """Of two classes, the one named, or that the names mean, or else the rarer, comes last."""
+    if positive is not None:
+        number = _number_of(positive, labels.classes)
+        if len(labels.classes) != 2 or number is None:
+            shown = ", ".join(map(repr, labels.classes[:10]))
+            raise InputError(f"--positive_class must name one of two classes; there are {shown}")
+    elif len(labels.classes) != 2:
+        return labels
+    elif (number := polarity.positive(*map(str, labels.classes))) is None:
+        number = int(2 * labels.values.sum() <= len(labels.values))
+    return labels if number else Labels(labels.classes[::-1], 1 - labels.values)
 
 
 def match(given: Iterable[object], classes: tuple[Label, ...], *, named: bool = False) -> Labels:
     """Reads labels as these classes, or as measurements if there are none.
 
     Args:
-      named: whether the user chose the positive class, which otherwise just sorts last.
+      named: whether the user chose the positive class.
     """
-    labels = plain(given)
+    labels = plain(given, keep_na="NA" in classes)
     keys = _keys(labels)
     if not classes:
         return Labels((), _numbers(labels, "label"))
     numbers = {_key(label): number for number, label in enumerate(classes)}
     if len(classes) == 2 and not set(keys) <= set(numbers):
-        signs: dict[str | float, int] = {NEGATIVE: 0, POSITIVE: 1}
         if classes == (NEGATIVE, POSITIVE):
-            numbers.update({0.0: 0, -1.0: 0, "-": 0, 1.0: 1, "+": 1})
-        elif set(keys) <= set(signs):
-            if not (named or _is_signed(classes)):
+            numbers.update({0: 0, -1: 0, "-": 0, 1: 1, "+": 1})
+        elif set(keys) <= {NEGATIVE, POSITIVE}:
+            positive = 1 if named else polarity.positive(*map(str, classes))
+            if positive is None:
                 raise InputError(
                     f"the positives could be {classes[0]!r} or {classes[1]!r}; "
                     "label the rows with those names, or fit with --positive_class"
                 )
-            numbers.update(signs)
+            numbers.update({NEGATIVE: 1 - positive, POSITIVE: positive})
     for row, key in enumerate(keys):
         if key not in numbers:
             shown = ", ".join(map(repr, classes[:10]))
@@ -101,30 +114,76 @@ def match(given: Iterable[object], classes: tuple[Label, ...], *, named: bool = 
     return Labels(classes, np.array([numbers[key] for key in keys], int))
 
 
-def row_weights(labels: Labels, given: Iterable[object] | None, *, balanced: bool) -> np.ndarray:
-    """[rows]: the given weights, rescaled with `balanced` so that each class weighs the same."""
+def row_weights(labels: Labels, given: Iterable[object] | None) -> np.ndarray:
+    """[rows] the given weights, checked."""
     rows = len(labels.values)
-    weights = np.ones(rows) if given is None else _numbers(plain(given, "weight"), "weight")
+    weights = np.ones(rows) if given is None else checked_weights(given)
     if len(weights) != rows:
         raise InputError(f"there are {len(weights)} weights for {rows} rows")
+    if labels.classes and not (totals := np.bincount(labels.values, weights)).all():
+        raise InputError(f"every row of class {labels.classes[totals.argmin()]!r} has weight 0")
+    if not labels.classes and len(np.unique(labels.values[weights > 0])) < 2:
+        raise InputError("the rows that have weight must hold at least two values")
+    return weights
+
+
+def checked_weights(given: Iterable[object]) -> np.ndarray:
+    weights = _numbers(plain(given, "weight"), "weight")
     if (weights < 0).any():
         raise LabelError(int(np.argmax(weights < 0)), "the weight is negative")
-    if not labels.classes:
-        if balanced:
-            raise InputError("--class_weight needs classes, and these labels are measurements")
-        if len(np.unique(labels.values[weights > 0])) < 2:
-            raise InputError("the rows that have weight must hold at least two values")
+    return weights
+
+
+def are_numbers(labels: Iterable[Label]) -> bool:
+    return all(_is_number(_key(label)) for label in set(labels))
+
+
+def with_class_weights(
+    labels: Labels, weights: np.ndarray, rule: str | Mapping[Label, float] | None
+) -> np.ndarray:
+    """The weights times their class's: as listed, or `balanced` so that all weigh the same."""
+    if rule in (None, "none"):
         return weights
-    totals = np.bincount(labels.values, weights)
-    if not totals.all():
-        raise InputError(f"every row of class {labels.classes[totals.argmin()]!r} has weight 0")
-    return weights * (totals.mean() / totals)[labels.values] if balanced else weights
+    if not labels.classes:
+        raise InputError("--class_weight needs classes, and these labels are measurements")
+    if not isinstance(rule, Mapping):
+        totals = np.bincount(labels.values, weights)
+        return weights * (totals.mean() / totals)[labels.values]
+    factors = np.ones(len(labels.classes))
+    for label, factor in rule.items():
+        if (number := _number_of(label, labels.classes)) is None:
+            raise InputError(f"class_weight names {label!r}, which is no class")
+        factors[number] = factor
+    return weights * factors[labels.values]
 
 
-def plain(given: Iterable[object], role: str = "label") -> list[Label]:
+def tame(labels: Labels, weights: np.ndarray) -> Labels:
+    """Pulls a few measurements, many times as far from the median as any other, in to the others.
+
+    Squared, one such value outweighs all the rest, and no pattern can be learnt from so few rows.
+    """
+    counted = np.flatnonzero(weights)
+    if labels.classes or len(counted) < _LEAST_ROWS:
+        return labels
+    values = labels.values[counted]
+    distances = abs(values - np.median(values))
+    order = np.argsort(-distances, kind="stable")
+    farthest = distances[order[: min(_MOST_WILD, len(order) // _LEAST_ROWS) + 1]]
+    gaps = np.flatnonzero((farthest[:-1] > _WILD_GAP * farthest[1:]) & (farthest[1:] > 0))
+    if not len(gaps):
+        return labels
+    wild, usual = np.split(order, [gaps[-1] + 1])
+    tamed = labels.values.clip(values[usual].min(), values[usual].max())
+    for row in np.sort(counted[wild]).tolist():
+        fault = f"the value {labels.values[row]:g} is far from all others"
+        errors.warn(LabelError(row, f"{fault}, so it is fitted and scored as {tamed[row]:g}"))
+    return labels._replace(values=tamed)
+
+
+def plain(given: Iterable[object], role: str = "label", *, keep_na: bool = False) -> list[Label]:
     """Built-in numbers and stripped text, none of them missing."""
-    labels = [label.item() if isinstance(label, np.generic) else label for label in given]
-    checked: dict[object, Label] = {}
+    labels = [v.item() if isinstance(v, np.generic) else v for v in containers.rows(given, role)]
+    checked: dict[object, Label] = {"NA": "NA"} if keep_na else {}
     for row, label in enumerate(labels):
         if not isinstance(label, Label) or label not in checked:
             checked[label] = _check(row, label, role)
@@ -135,54 +194,70 @@ def _check(row: int, label: object, role: str) -> Label:
     text = "" if label is None else str(label).strip()
     if text.lower() in _MISSING or text == "NA":
         raise LabelError(row, f"the {role} is missing; fill it in or remove the row")
-    if text.lower() in _NOT_FINITE or _key(text) in (math.inf, -math.inf):
+    if text.lower() in _NOT_FINITE or (NUMBER.fullmatch(text) and math.isinf(float(text))):
         raise LabelError(row, f"the {role} {text} is not finite; correct it or remove the row")
     if not isinstance(label, Label):
         raise LabelError(row, f"a {role} must be text or a number, not {type(label).__name__}")
     return text if isinstance(label, str) else label
 
 
-def _keys(labels: Sequence[Label]) -> list[str | float]:
+def _is_na_a_code(keys: Sequence[str | int]) -> bool:
+    """Whether the only other class is a code like it, as in HA against NA."""
+    others = [str(key) for key in keys if key != "NA"]
+    return len(others) == 1 and bool(_CODE.fullmatch(others[0])) and not polarity.sign(others[0])
+
+
+def _keys(labels: Sequence[Label]) -> list[str | int]:
     known = {label: _key(label) for label in set(labels)}
     return [known[label] for label in labels]
 
 
-def _key(label: Label) -> str | float:
-    """What makes two labels the same: 1, "+1" and "1.0" are one, as are True and "True"."""
+def _key(label: Label) -> str | int:
+    """What makes two labels the same: 1, "+1" and "1.0" are one, but 1.1 and 1.10 are two."""
     text = str(label)
-    return float(text) if NUMBER.fullmatch(text) else text
+    if not (NUMBER.fullmatch(text) and float(text).is_integer()):
+        return text
+    return int(decimal.Decimal(text)) if abs(float(text)) > 2**52 else int(float(text))
 
 
-def _is_signed(classes: Sequence[Label]) -> bool:
-    are_numbers = all(isinstance(_key(label), float) for label in classes)
-    return are_numbers or str(classes[-1]).lower() in _AFFIRMATIVE
+def _is_number(key: str | int) -> bool:
+    return isinstance(key, int) or bool(NUMBER.fullmatch(key))
 
 
-def _class_order(key: str | float) -> tuple[bool, bool, str | float]:
-    return key == "+", isinstance(key, str), key.lower() if isinstance(key, str) else key
+def _number_of(label: Label, classes: Sequence[Label]) -> int | None:
+    return next((number for number, own in enumerate(classes) if _key(own) == _key(label)), None)
+
+
+def _class_order(key: str | int) -> tuple[bool, bool, str | float, str]:
+    value = float(key) if _is_number(key) else str(key).lower()
+    return key == "+", not _is_number(key), value, str(key)
 
 
 def _numbers(labels: Sequence[Label], role: str) -> np.ndarray:
-    keys = _keys(labels)
-    for row, key in enumerate(keys):
-        if isinstance(key, str):
-            raise LabelError(row, f"the {role} {key!r} is not a number")
-    return np.array(keys, float)
+    for row, label in enumerate(labels):
+        if isinstance(label, str) and not NUMBER.fullmatch(label):
+            raise LabelError(row, f"the {role} {label!r} is not a number")
+    return np.array(labels, float)
 
 
-def _are_measurements(distinct: Sequence[float], rows: int, loss: str | None) -> bool:
-    if loss is not None:
-        return loss == "squared"
+def _are_measurements(distinct: Sequence[str | int], rows: int, loss: str | None) -> bool:
+    if loss in losses.LOSSES:
+        return loss in losses.FOR_NUMBERS
     if len(distinct) == 2:
         return False
-    if all(value.is_integer() for value in distinct) and len(distinct) <= min(
-        100, max(10, rows / 2)
-    ):
-        raise InputError(
-            f"the labels are {len(distinct)} whole numbers, and may be classes or measurements; "
-            "use --loss=logistic for classes or --loss=squared for measurements"
-        )
-    return True
+    if loss == losses.CUSTOM or len(distinct) > min(100, max(10, rows / 2)):
+        return True
+    value, spellings = collections.Counter(map(float, distinct)).most_common(1)[0]
+    if spellings > 1:
+        fault = f"the labels spell {value:g} in {spellings} ways"
+    elif all(isinstance(key, int) for key in distinct):
+        fault = f"the labels are {len(distinct)} whole numbers"
+    else:
+        return True
+    raise InputError(
+        f"{fault}, and may be classes or measurements; "
+        "use --loss=logistic for classes or --loss=squared for measurements"
+    )
 
 
 def _refuse_lookalikes(labels: Sequence[Label], rows: Sequence[int]) -> None:

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from jaxmotif.data.alphabets import BREAK, Corpus, StoredTexts, Text
-from jaxmotif.data.scratch import Spool
+from jaxmotif.data.alphabets import StoredTexts, Text
+from jaxmotif.data.corpus import BREAK, Corpus
+from jaxmotif.system.scratch import Spool
 
 
 class Texts(StoredTexts):

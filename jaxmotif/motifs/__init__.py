@@ -1,1 +1,1 @@
-"""Soft motifs: weight matrices grown from a model's strongest patterns."""
+"""Weight matrices: discovering them, naming them, and training a bank of them to predict."""

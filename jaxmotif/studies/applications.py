@@ -2,32 +2,29 @@
 
 import dataclasses
 import itertools
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from jaxmotif import fitting, metrics, sweep
-from jaxmotif.data import dataset, files, labels
+from jaxmotif.core import metrics
+from jaxmotif.core.settings import MAPPING, TEXT, Rule, Settings, setting, whole
+from jaxmotif.data import dataset, labels
 from jaxmotif.errors import InputError
-from jaxmotif.hosts import ALONE, Hosts
-from jaxmotif.options import Options
-from jaxmotif.studies import figures, intervals
-from jaxmotif.studies.settings import Domain, Settings, setting, whole
+from jaxmotif.fitting import pipeline
+from jaxmotif.fitting.options import Options
+from jaxmotif.sweep import engine, figures, intervals
 
 COLUMNS = ("dataset", "seed", "measure", "score", "low", "high", "patterns", "seconds")
 _RESAMPLES = 200
-_FOLDER = Domain("a folder", lambda value: bool(value) and Path(str(value)).is_dir(), str)
-_TEXT = Domain("a name", lambda value: isinstance(value, str), str)
-_OPTIONS = Domain("options by data set", lambda value: isinstance(value, Mapping), dict)
+_FOLDER = Rule("a folder", lambda value: bool(value) and Path(str(value)).is_dir(), str)
 
 
 @dataclasses.dataclass(frozen=True)
 class Config(Settings):
     data: str = setting("", _FOLDER)
-    datasets: tuple[str, ...] = setting((), _TEXT)
-    options: dict[str, dict[str, Any]] = setting(None, _OPTIONS)  # `label_column`, or of `fit`
+    datasets: tuple[str, ...] = setting((), TEXT)
+    options: dict[str, dict[str, Any]] = setting({}, MAPPING)  # `label_column`, or of `fit`
     seeds: int = setting(1, whole(1, 1000))
 
 
@@ -40,14 +37,7 @@ def arguments(folder: Path, split: str) -> dict[str, Any]:
     return found
 
 
-def run_sweep(
-    workdir: files.PathLike | None = None,
-    *,
-    batch_size: int | None = None,
-    hosts: Hosts = ALONE,
-    **fields: Any,
-) -> intervals.Runs:
-    config = Config.of({"options": {}} | fields)
+def study(config: Config) -> engine.Study:
     folders = {name: Path(config.data) / name for name in config.datasets}
     for name, folder in folders.items():
         arguments(folder, "train"), arguments(folder, "test")
@@ -66,9 +56,9 @@ def run_sweep(
             for s in ("train", "test")
         )
         with train.located_errors():
-            return fitting.fit(train.sequences, train.labels, **options), test
+            return pipeline.fit(train.sequences, train.labels, **options), test
 
-    def rows(job: tuple[str, int], outputs: tuple[Any, dataset.Dataset]) -> list[sweep.Row]:
+    def rows(job: tuple[str, int], outputs: tuple[Any, dataset.Dataset]) -> list[engine.Row]:
         model, test = outputs
         with test.located_errors():
             truth, scores = model.match_labels(test.labels or ()), model.scores(test.sequences)
@@ -77,21 +67,24 @@ def run_sweep(
         return [(*job, measure, *_bootstrap(truth, scores, measure), len(model.patterns))]
 
     jobs = list(itertools.product(config.datasets, range(config.seeds)))
-    recorded = {"study": "applications"} | dataclasses.asdict(config)
-    study = sweep.Study(
-        recorded,
+    return engine.Study(
+        engine.record("applications", config),
         COLUMNS,
         jobs,
         rows_per_job=1,
         shape=lambda job: None,
-        inputs=fit,
+        on_host=fit,
+        inputs=lambda job: None,
         run=None,
         rows=rows,
         summarize=lambda runs: _summarize(runs, config.datasets),
         timed=True,
         text_columns=["dataset"],
+        since="0.3.0",
     )
-    return sweep.run(study, workdir, batch_size=batch_size, hosts=hosts)
+
+
+run_sweep = engine.sweeper(Config, study)
 
 
 def _bootstrap(truth: labels.Labels, scores: np.ndarray, measure: str) -> list[float]:

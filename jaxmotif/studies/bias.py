@@ -2,9 +2,10 @@
 
 import dataclasses
 import functools
+import inspect
 import itertools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import jax
@@ -12,14 +13,17 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxmotif import bias, sweep
-from jaxmotif.data import alphabets, files, synthetic
+from jaxmotif import bias
+from jaxmotif.bias import generators
+from jaxmotif.bias.networks import ACTIVATIONS
+from jaxmotif.core.arrays import Array
+from jaxmotif.core.settings import SWITCH, Settings, one_of, real, setting, whole
+from jaxmotif.data import alphabets
 from jaxmotif.data import labels as labelling
 from jaxmotif.errors import InputError
-from jaxmotif.hosts import ALONE, Hosts
-from jaxmotif.losses import Array
 from jaxmotif.studies import bias_summaries
-from jaxmotif.studies.settings import SWITCH, Settings, one_of, real, setting, whole
+from jaxmotif.sweep import engine
+from jaxmotif.sweep.workdir import name_of
 
 MOTIF_KINDS = ("position_dependent", "shift_invariant")
 NETWORKS = ("feedforward", "recurrent")
@@ -27,9 +31,10 @@ COLUMNS = (
     *("alphabet_size", "length", "motif_fraction", "wildcard_fraction", "hidden", "groups"),
     *("motif_kind", "network", "seed", "entropy", "converged"),
 )
-_MAX_RUNS = 20_000_000
+_PAPERS = {"activation": ["sigmoid"], "weight_scale": [1.0]}
 _MAX_CELLS = 10**8  # in one run's largest array
 _MAX_EXPECTED_MATCHES = 4
+_SHUFFLES = 20
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,7 +48,9 @@ class Config(Settings):
     hidden: tuple[int, ...] = setting((5,), whole(1, 1000))
     groups: tuple[int, ...] = setting((10,), whole(1, 256))
     motif_kind: tuple[str, ...] = setting(MOTIF_KINDS[:1], one_of(*MOTIF_KINDS))
-    network: tuple[str, ...] = setting(NETWORKS, one_of(*NETWORKS))
+    network: tuple[Any, ...] = setting(NETWORKS, one_of(*NETWORKS, "gru", or_function=True))
+    activation: tuple[str, ...] = setting(("sigmoid",), one_of(*ACTIVATIONS))
+    weight_scale: tuple[float, ...] = setting((1.0,), real(0, 100))
     seeds: int = setting(10, whole(1, 1_000_000))
     sequences: int = setting(500, whole(2, 100_000))
     first_symbol_last: bool = setting(True, SWITCH)
@@ -83,26 +90,9 @@ class Entropies(NamedTuple):
 
     feedforward: np.ndarray
     recurrent: np.ndarray
-    labels: float  # the entropy of the labels themselves, which random groups would have
-
-
-def bias_sweep(
-    workdir: files.PathLike | None = None,
-    *,
-    batch_size: int | None = None,
-    hosts: Hosts = ALONE,
-    **fields: Any,
-) -> dict[str, np.ndarray]:
-    """Runs a grid, by default the paper's Table 1, and returns the columns of runs.csv.
-
-    Args:
-      workdir: gets runs.csv, the config and the summary. A sweep that was stopped goes on.
-      batch_size: runs under one vmap; it changes no draw.
-      hosts: from `jaxmotif.connect`, to share the runs.
-      **fields: those of `Config`, such as `seeds=100` or `length=(10, 20)`.
-    """
-    config = Config.of(fields)
-    return sweep.run(study(config), workdir, batch_size=batch_size, hosts=hosts)
+    labels: float  # the entropy of the labels themselves
+    shuffled_feedforward: np.ndarray  # what the same groups get by chance, from shuffled labels
+    shuffled_recurrent: np.ndarray
 
 
 def state_entropy(
@@ -114,9 +104,13 @@ def state_entropy(
     groups: int = 10,
     seeds: int = 10,
     first_symbol_last: bool = True,
-    size_weighted: bool = False,
+    size_weighted: bool = True,
 ) -> Entropies:
-    """The paper's measure on your own sequences, which are aligned at their starts."""
+    """The paper's measure on your own sequences, which are aligned at their starts.
+
+    Real sequences can leave groups empty, or with one member. Those don't count as pure: groups
+    count by their size, or without `size_weighted`, each that has members counts alike.
+    """
     reading = {"first_symbol_last": first_symbol_last, "size_weighted": size_weighted}
     config = Config.of({"hidden": [hidden], "groups": [groups], "seeds": seeds} | reading)
     texts = alphabets.as_list(sequences)
@@ -130,56 +124,75 @@ def state_entropy(
     places = np.where(inside, corpus.starts[:-1, None] + np.arange(shape.length), -1)
     symbols = corpus.tokens[places].astype(np.int32) - 1  # A BREAK becomes EMPTY.
 
+    rng, shares = np.random.default_rng(0), np.bincount(truth.values) / len(texts)
+    labellings = np.stack(
+        [truth.values, *(rng.permutation(truth.values) for _ in range(_SHUFFLES))]
+    )
+
     @jax.jit
-    def measure(keys: jax.Array, symbols: jax.Array, classes: jax.Array) -> jax.Array:
-        def one(data: jax.Array) -> jax.Array:
-            return _entropies(sweep.key(data), shape, symbols, classes, len(truth.classes))[0]
+    def measure(keys: jax.Array, symbols: jax.Array, labellings: jax.Array) -> jax.Array:
+        def score(assignments: jax.Array, _: jax.Array) -> jax.Array:
+            entropy = functools.partial(
+                bias.entropy,
+                assignments,
+                groups=jnp.count_nonzero(jnp.bincount(assignments, length=groups)),
+                classes=len(truth.classes),
+                size_weighted=size_weighted,
+                capacity=groups,
+            )
+            return lax.map(entropy, labellings)
 
-        return lax.map(one, keys)
+        return lax.map(lambda data: _scores(engine.key(data), shape, symbols, score)[0], keys)
 
-    keys = np.stack([sweep.key_data("networks", seed) for seed in range(seeds)])
-    bits = np.asarray(measure(keys, symbols, truth.values), float).reshape(seeds, 2)
-    shares = np.bincount(truth.values) / len(texts)
-    return Entropies(bits[:, 0], bits[:, 1], float(-shares @ np.log2(shares)))
+    keys = np.stack([engine.key_data("networks", seed) for seed in range(seeds)])
+    bits = np.asarray(measure(keys, symbols, labellings), float).reshape(seeds, len(NETWORKS), -1)
+    real, shuffled = bits[..., 0].T, bits[..., 1:].mean(-1).T
+    return Entropies(real[0], real[1], float(-shares @ np.log2(shares)), shuffled[0], shuffled[1])
 
 
-def study(config: Config) -> sweep.Study[Job]:
+def study(config: Config) -> engine.Study[Job]:
     axes = [getattr(config, name) for name in Job._fields[:-1]]
-    inner = list(itertools.product(config.hidden, config.network, config.groups))
-    if (runs := math.prod(map(len, axes)) * len(inner) * config.seeds) > _MAX_RUNS:
-        raise InputError(f"config.seeds and the grid make {runs:,} runs; the most is {_MAX_RUNS:,}")
+    names = list(map(name_of, config.network))
+    if len(set(names)) < len(names):
+        raise InputError("config.network needs a name of its own for each function")
+    inner = list(
+        itertools.product(
+            config.hidden, config.activation, config.weight_scale, names, config.groups
+        )
+    )
+    # On the paper's networks, runs.csv keeps the paper's columns.
+    is_varied = any(list(getattr(config, name)) != usual for name, usual in _PAPERS.items())
+    if (runs := math.prod(map(len, axes)) * len(inner) * config.seeds) > engine.MAX_RUNS:
+        raise InputError(
+            f"config.seeds and the grid make {runs:,} runs; the most is {engine.MAX_RUNS:,}"
+        )
     if config.sequences < max(config.groups):
         raise InputError("config.groups must not exceed config.sequences")
 
-    def rows(job: Job, outputs: tuple[np.ndarray, np.ndarray]) -> Iterator[sweep.Row]:
+    def rows(job: Job, outputs: tuple[np.ndarray, np.ndarray]) -> Iterator[engine.Row]:
         results = zip(inner, *(array.ravel().tolist() for array in outputs), strict=True)
-        for (hidden, network, groups), bits, converged in results:
-            yield (
-                *job[:4],
-                hidden,
-                groups,
-                job.motif_kind,
-                network,
-                job.seed,
-                round(bits, 6),
-                converged,
-            )
+        for (hidden, *variant, network, groups), bits, converged in results:
+            own = *job[:4], hidden, groups, job.motif_kind, network, job.seed
+            yield *(variant if is_varied else ()), *own, round(bits, 6), converged
 
     for cell in itertools.product(*axes):
         check(config, Job._make([*cell, 0]))
     jobs = list(map(Job._make, itertools.product(*axes, range(config.seeds))))
-    recorded = {"study": "bias"} | dataclasses.asdict(config)
-    return sweep.Study(
-        recorded,
-        COLUMNS,
+    return engine.Study(
+        engine.record("bias", config),
+        (*_PAPERS, *COLUMNS) if is_varied else COLUMNS,
         jobs,
         rows_per_job=len(inner),
+        upgrade=lambda held: _PAPERS | held,
         shape=functools.partial(job_shape, config),
         inputs=functools.partial(job_inputs, config),
         run=run,
         rows=rows,
         summarize=bias_summaries.SUMMARIES[config.summary],
     )
+
+
+bias_sweep = engine.sweeper(Config, study)
 
 
 def job_shape(config: Config, job: Job) -> Shape:
@@ -189,14 +202,25 @@ def job_shape(config: Config, job: Job) -> Shape:
 def job_inputs(config: Config, job: Job) -> tuple[np.ndarray, np.ndarray]:
     """The keys of the data and of the networks, and the settings that are traced."""
     data_job = job if config.motif_per_seed else job._replace(seed=0)
-    keys = np.stack([sweep.key_data("data", *data_job), sweep.key_data("networks", *job)])
+    keys = np.stack([engine.key_data("data", *data_job), engine.key_data("networks", *job)])
     shifts = job.motif_kind == "shift_invariant"
     return keys, np.array([job.alphabet_size, job.length, *job.motif_size(), shifts], np.int32)
 
 
 def run(shape: Shape, inputs: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
-    """One job: its entropies, and whether K-means converged, as [hidden, network, groups]."""
-    return _entropies(sweep.key(inputs[0][1]), shape, *draw(shape, inputs), 2)
+    """One job: its entropies, and whether K-means converged, as `_scores` lays them out."""
+    config, (sequences, labels) = shape.config, draw(shape, inputs)
+
+    def score(assignments: jax.Array, groups: jax.Array) -> jax.Array:
+        return bias.entropy(
+            assignments,
+            labels,
+            groups=groups,
+            size_weighted=config.size_weighted,
+            capacity=max(config.groups),
+        )
+
+    return _scores(engine.key(inputs[0][1]), shape, sequences, score)
 
 
 def draw(
@@ -205,7 +229,7 @@ def draw(
     """A job's sequences and labels; with `fresh`, other ones for the same motif."""
     config = shape.config
     keys, (alphabet_size, length, span, wildcards, shift_invariant) = inputs
-    motif_key, data_key = jax.random.split(sweep.key(keys[0]))
+    motif_key, data_key = jax.random.split(engine.key(keys[0]))
     motif = bias.random_motif(
         motif_key,
         alphabet_size=alphabet_size,
@@ -232,38 +256,90 @@ def network_keys(key: jax.Array, hidden: int) -> jax.Array:
     return jax.random.split(jax.random.fold_in(key, hidden), 1 + len(NETWORKS))
 
 
-def _entropies(
-    key: jax.Array, shape: Shape, sequences: jax.Array, labels: jax.Array, classes: int
+def _scores(
+    key: jax.Array,
+    shape: Shape,
+    sequences: jax.Array,
+    score: Callable[[jax.Array, jax.Array], jax.Array],
 ) -> tuple[jax.Array, jax.Array]:
+    """`score(assignments, groups)`, and whether K-means converged.
+
+    Both are laid out as [hidden × activation, weight_scale, network, groups].
+    """
     config, most = shape.config, max(shape.config.groups)
 
-    def states(key: jax.Array, network: str, hidden: int) -> jax.Array:
-        sizes = {"alphabet_size": shape.alphabet_size, "hidden": hidden}
-        if network == "feedforward":
-            weights = bias.random_feedforward(key, length=shape.length, **sizes)
-            return bias.feedforward_states(weights, sequences)
-        recurrent = bias.random_recurrent(key, **sizes)
-        return bias.recurrent_states(
-            recurrent, sequences, first_symbol_last=config.first_symbol_last
-        )
-
-    def cluster(key: jax.Array, points: jax.Array) -> tuple[jax.Array, jax.Array]:
+    def cluster(
+        key: jax.Array, points: jax.Array, is_papers: jax.Array
+    ) -> tuple[jax.Array, jax.Array]:
         centres = bias.seed_centres(key, points, groups=most)
 
-        def score(groups: jax.Array) -> tuple[jax.Array, jax.Array]:
+        def one(groups: jax.Array) -> tuple[jax.Array, jax.Array]:
             found = bias.kmeans(points, centres, groups=groups)
-            options: dict[str, Any] = {"classes": classes, "size_weighted": config.size_weighted}
-            bits = bias.entropy(found.assignments, labels, groups=groups, capacity=most, **options)
-            return bits, found.converged
+            # The paper counts an empty group as pure. Other maps could win by leaving all empty.
+            filled = jnp.count_nonzero(jnp.bincount(found.assignments, length=most))
+            factor = jnp.where(is_papers | config.size_weighted, 1, groups / filled)
+            bits = factor * score(found.assignments, groups)
+            return jnp.where(jnp.isfinite(jnp.sum(points**2)), bits, jnp.nan), found.converged
 
-        return lax.map(score, jnp.array(config.groups))
+        return lax.map(one, jnp.array(config.groups))
 
-    def one_size(hidden: int) -> tuple[jax.Array, jax.Array]:
+    def one_kind(hidden: int, activation: str) -> tuple[jax.Array, jax.Array]:
         keys = network_keys(key, hidden)
-        points = [states(keys[1 + NETWORKS.index(name)], name, hidden) for name in config.network]
-        return lax.map(lambda points: cluster(keys[0], points), jnp.stack(points))
 
-    return jax.tree.map(lambda *sizes: jnp.stack(sizes), *map(one_size, config.hidden))
+        def one_scale(scale: jax.Array) -> tuple[jax.Array, jax.Array]:
+            points = [
+                _states(keys, shape, sequences, network, hidden, activation, scale)
+                for network in config.network
+            ]
+            usual = [network in NETWORKS and activation == "sigmoid" for network in config.network]
+            are_papers = jnp.array(usual) & (scale == 1)
+            return lax.map(lambda own: cluster(keys[0], *own), (jnp.stack(points), are_papers))
+
+        return lax.map(one_scale, jnp.array(config.weight_scale))
+
+    kinds = itertools.starmap(one_kind, itertools.product(config.hidden, config.activation))
+    return jax.tree.map(lambda *own: jnp.stack(own), *kinds)
+
+
+def _states(
+    keys: jax.Array,
+    shape: Shape,
+    sequences: jax.Array,
+    network: Any,
+    hidden: int,
+    activation: str,
+    scale: jax.Array,
+) -> jax.Array:
+    """[rows, hidden]. A network draws the same weights for every activation and scale."""
+    sizes, squash = (
+        {"alphabet_size": shape.alphabet_size, "hidden": hidden},
+        ACTIVATIONS[activation],
+    )
+
+    def scaled(weights: Any) -> Any:
+        return jax.tree.map(lambda array: scale * array, weights)
+
+    if network == "feedforward":
+        weights = bias.random_feedforward(keys[1], length=shape.length, **sizes)
+        return bias.feedforward_states(scaled(weights), sequences, activation=squash)
+    reading: dict[str, Any] = {
+        "first_symbol_last": shape.config.first_symbol_last,
+        "activation": squash,
+    }
+    if network == "recurrent":
+        return bias.recurrent_states(
+            scaled(bias.random_recurrent(keys[2], **sizes)), sequences, **reading
+        )
+    if network == "gru":
+        return bias.gru_states(scaled(bias.random_gru(keys[2], **sizes)), sequences, **reading)
+    offered = sizes | {"activation": squash, "weight_scale": scale}
+    named = inspect.signature(network).parameters
+    takes_all = any(own.kind is own.VAR_KEYWORD for own in named.values())
+    wanted = {name: value for name, value in offered.items() if takes_all or name in named}
+    states = network(keys[2], sequences, **wanted)
+    if jnp.shape(states) != (len(sequences), hidden):
+        raise InputError(f"config.network: {name_of(network)} must return [sequences, hidden]")
+    return jnp.asarray(states, jnp.float32)
 
 
 def _round(value: float) -> int:
@@ -279,8 +355,8 @@ def check(config: Config, job: Job) -> None:
                 f"config.motif_offset puts a motif of {span} past the end of length {job.length}"
             )
         return
-    expected = synthetic.expected_matches(job.alphabet_size, job.length, span, span - wildcards)
-    if span > synthetic.SHORT_MOTIF and expected > _MAX_EXPECTED_MATCHES:
+    expected = generators.expected_matches(job.alphabet_size, job.length, span, span - wildcards)
+    if span > generators.SHORT_MOTIF and expected > _MAX_EXPECTED_MATCHES:
         raise InputError(
             f"config.wildcard_fraction {job.wildcard_fraction:.3g} leaves almost no negatives: "
             f"a random sequence of length {job.length} holds the motif {expected:.0f} times"

@@ -5,8 +5,9 @@ from fractions import Fraction
 
 import numpy as np
 
-from jaxmotif.studies import figures, intervals
-from jaxmotif.studies.intervals import Estimates, Files, Runs
+from jaxmotif.core.palette import COLOURS
+from jaxmotif.sweep import figures, intervals
+from jaxmotif.sweep.intervals import Estimates, Files, Runs
 
 # Bodén and Hawkins' Table 1: motif fraction: (feed-forward, recurrent) for each wildcard fraction.
 _WILDCARDS = ("0", "1/5", "1/3", "1/2")
@@ -23,7 +24,7 @@ _PAPER_SETTING = {
     "motif_kind": {"position_dependent"},
 }
 _NETWORKS = {"feedforward": "feed-forward", "recurrent": "recurrent"}
-_STROKES = {"feedforward": "-", "recurrent": "--"}
+_STROKES = {"feedforward": "-", "recurrent": "--", "gru": "-."}
 _TITLE = "Entropy of K-means groups of untrained states, with 95% intervals (lower is purer)"
 
 
@@ -42,10 +43,12 @@ def table1_text(runs: Runs) -> str:
                 errors[network].append(abs(ours.mean - published[number]))
     head = ["Motif", "Wildcards", "Feed-forward", "Paper", "Recurrent", "Paper"]
     text = intervals.markdown(head, rows)
-    if other := [name for name, values in _PAPER_SETTING.items() if set(runs[name]) != values]:
+    if other := [name for name, values in _PAPER_SETTING.items() if set(runs[name]) != values] + [
+        n for n in ("activation", "weight_scale") if n in runs
+    ]:
         return f"{text}\nThis grid differs from the paper's table in {', '.join(other)}.\n"
     means = [f"{np.mean(errors[n]):.3f} {name}" for n, name in _NETWORKS.items() if errors[n]]
-    return text + f"\nMean absolute error: {', '.join(means)}.\n" * bool(means)
+    return f"{text}\nMean absolute error: {', '.join(means)}.\n" if means else text
 
 
 def _table1(runs: Runs) -> Files:
@@ -59,8 +62,10 @@ def _figure2(runs: Runs) -> Files:
     figure, axes = figures.panels(1, len(kinds), sharey=True)
     for (kind, size, network), points in intervals.curves(found).items():
         axis, colour = axes[0, kinds.index(kind)], sizes.index(size) % len(figures.COLOURS)
-        label = f"{size} symbols, {_NETWORKS[network]}"
-        figures.line(axis, points, label=label, color=figures.COLOURS[colour], ls=_STROKES[network])
+        label = f"{size} symbols, {_NETWORKS.get(network, network)}"
+        figures.line(
+            axis, points, label=label, color=figures.COLOURS[colour], ls=_STROKES.get(network, ":")
+        )
         axis.set(title=kind.replace("_", " "), xlabel="sequence length", ylim=(0, 1.02))
     axes[0, 0].set(ylabel="entropy, bits")
     return files | {"figure2.png": figures.png(figure, _TITLE)}
@@ -78,6 +83,24 @@ def _full_grid(runs: Runs) -> Files:
     return files | {"full_grid.md": table, "full_grid.png": _against(runs, axes)}
 
 
+def _robustness(runs: Runs) -> Files:
+    count = len(runs["seed"])
+    runs = {"activation": np.full(count, "sigmoid"), "weight_scale": np.ones(count), **runs}
+    found, files = _estimate(runs, ["activation", "network", "weight_scale"])
+    activations, networks = (
+        list(dict.fromkeys(runs[name].tolist())) for name in ("activation", "network")
+    )
+    figure, [axes] = figures.panels(1, len(activations), size=(3.2, 3.2), sharey=True)
+    for (activation, network), points in intervals.curves(found).items():
+        axis, colour = axes[activations.index(activation)], networks.index(network) % len(COLOURS)
+        figures.line(axis, points, label=_NETWORKS.get(network, network), color=COLOURS[colour])
+        axis.set(title=activation, xlabel="weight scale", xscale="log", ylim=(0, 1.02))
+        axis.set_xticks(list(points), [f"{scale:g}" for scale in points])
+        axis.minorticks_off()
+    axes[0].set(ylabel="entropy, bits")
+    return files | {"robustness.png": figures.png(figure, _TITLE)}
+
+
 def _against(runs: Runs, names: Sequence[str]) -> bytes:
     """A panel for each named column, averaged over all others."""
     columns = min(len(names), 3)
@@ -86,9 +109,9 @@ def _against(runs: Runs, names: Sequence[str]) -> bytes:
     for axis, name in zip(axes.flat, names, strict=False):
         found = intervals.estimate(runs, "entropy", ["motif_kind", "network", name])
         for (kind, network), points in intervals.curves(found).items():
-            label = f"{kind.replace('_', ' ')}, {_NETWORKS[network]}"
+            label = f"{kind.replace('_', ' ')}, {_NETWORKS.get(network, network)}"
             colour = figures.COLOURS[kind == "shift_invariant"]
-            figures.line(axis, points, label=label, color=colour, ls=_STROKES[network])
+            figures.line(axis, points, label=label, color=colour, ls=_STROKES.get(network, ":"))
         axis.set(xlabel=name.replace("_", " "), ylim=(0, 1.02))
         axis.locator_params("x", integer=runs[name].dtype.kind == "i")
     for axis in axes[:, 0]:
@@ -106,4 +129,5 @@ SUMMARIES: dict[str, Callable[[Runs], Files]] = {
     "figure2": _figure2,
     "figure3": _figure3,
     "full_grid": _full_grid,
+    "robustness": _robustness,
 }

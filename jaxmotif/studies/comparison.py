@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from jaxmotif import fitting, sweep
 from jaxmotif.bias import training
-from jaxmotif.data import files
-from jaxmotif.hosts import ALONE, Hosts
+from jaxmotif.core.settings import around, axis_of, one_of, setting, whole
+from jaxmotif.fitting import pipeline
 from jaxmotif.studies import bias as untrained
-from jaxmotif.studies import figures, intervals, trained
-from jaxmotif.studies.settings import around, axis_of, one_of, setting, whole
+from jaxmotif.studies import trained
+from jaxmotif.sweep import engine, figures, intervals
 
 METHODS = ("seql", "untrained_feedforward", "untrained_recurrent", *trained.NETWORKS)
 AXES = ("length", "alphabet_size", "size")
@@ -42,7 +41,7 @@ def run(shape: tuple[Config, str, untrained.Shape, int, int], data: trained.Data
     """A network's accuracy on fresh sequences."""
     config, method, padded, length, _ = shape
     name = method.removeprefix("untrained_")
-    network = trained.random_network(name, sweep.key(data.key), padded, length, config.hidden)
+    network = trained.random_network(name, engine.key(data.key), padded, length, config.hidden)
     if name != method:
         return trained.accuracy(training.fit_read_out(network, data.sequences, data.labels), data)
     schedule: dict[str, Any] = {
@@ -61,18 +60,13 @@ def seql_accuracy(config: Config, data: trained.Data) -> float:
         for rows in (data.sequences, data.test_sequences)
     )
     limits: dict[str, Any] = {"max_gap": config.max_gap, "wildcard_length": config.wildcard_length}
-    model = fitting.fit(train, data.labels, alphabet="chars", positions=True, **limits)
+    model = pipeline.fit(
+        train, data.labels, alphabet="chars", positions=True, stages="patterns", **limits
+    )
     return float(np.mean(model.predict(test) == data.test_labels))
 
 
-def run_sweep(
-    workdir: files.PathLike | None = None,
-    *,
-    batch_size: int | None = None,
-    hosts: Hosts = ALONE,
-    **fields: Any,
-) -> intervals.Runs:
-    config = Config.of(fields)
+def study(config: Config) -> engine.Study:
     base = {name: getattr(config, name) for name in AXES}
     fractions = config.motif_fraction, config.wildcard_fraction
     settings = around(base, {name: getattr(config, f"{name}s") for name in AXES})
@@ -97,30 +91,29 @@ def run_sweep(
             else (config, job.method, padded, job.data.length, job.size)
         )
 
-    def inputs(job: Job) -> Any:
-        data = trained.draw(job.data, job.size)
-        return seql_accuracy(config, data) if job.method == "seql" else data
-
-    def rows(job: Job, accuracy: float) -> list[sweep.Row]:
+    def rows(job: Job, accuracy: float) -> list[engine.Row]:
         setting = job.data.length, job.data.alphabet_size, job.size, job.data.motif_kind
         return [(*setting, job.method, job.data.seed, round(float(accuracy), 6))]
 
     for size in {job.size for job in jobs}:  # The generator's compilation is no method's cost.
         trained.draw(jobs[0].data, size)
-    recorded = {"study": "comparison"} | dataclasses.asdict(config)
-    study = sweep.Study(
-        recorded,
+    return engine.Study(
+        engine.record("comparison", config),
         COLUMNS,
         jobs,
         rows_per_job=1,
         shape=shape,
-        inputs=inputs,
+        inputs=lambda job: trained.draw(job.data, job.size),
+        on_host=lambda job: seql_accuracy(config, trained.draw(job.data, job.size)),
         run=run,
         rows=rows,
         summarize=lambda runs: _summarize(runs, base, config),
         timed=True,
+        since="0.3.0",
     )
-    return sweep.run(study, workdir, batch_size=batch_size, hosts=hosts)
+
+
+run_sweep = engine.sweeper(Config, study)
 
 
 def _summarize(runs: intervals.Runs, base: dict[str, int], config: Config) -> intervals.Files:

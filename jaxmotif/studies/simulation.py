@@ -10,27 +10,30 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxmotif import metrics, sweep
-from jaxmotif.data import files, synthetic
-from jaxmotif.data.alphabets import Corpus
-from jaxmotif.data.labels import Labels
+from jaxmotif.bias import generators
+from jaxmotif.core import metrics
+from jaxmotif.core.arrays import bucket, pad
+from jaxmotif.core.features import RESCALINGS, Features, Limits
+from jaxmotif.core.labels import Labels
+from jaxmotif.core.losses import LOSSES
+from jaxmotif.core.settings import Settings, around, axis_of, one_of, real, setting, whole
+from jaxmotif.data.corpus import Corpus
 from jaxmotif.errors import InputError
-from jaxmotif.features import RESCALINGS, Features
-from jaxmotif.hosts import ALONE, Hosts
-from jaxmotif.losses import LOSSES
-from jaxmotif.patterns import values
-from jaxmotif.seql import bound, building, greedy, part, scan
-from jaxmotif.seql.candidates import Limits
-from jaxmotif.seql.loops import bucket, on_host, pad
-from jaxmotif.seql.objective import TOLERANCE, Problem, derivatives
-from jaxmotif.seql.text import SearchText
-from jaxmotif.studies import intervals, simulation_summaries
-from jaxmotif.studies.settings import Settings, around, axis_of, one_of, real, setting, whole
+from jaxmotif.model.patterns import values
+from jaxmotif.seql.index import building, part
+from jaxmotif.seql.index.text import SearchText
+from jaxmotif.seql.kernels import bound, greedy, scan
+from jaxmotif.seql.kernels.loops import on_host
+from jaxmotif.seql.kernels.objective import TOLERANCE, Problem, derivatives
+from jaxmotif.studies import simulation_summaries
+from jaxmotif.sweep import engine
 
 MEASURES = ("accuracy", "auc", "f1", "pearson", "steps", "pruning_ratio", "patterns", "recovered")
 _MAX_MOTIFS = 32
 _MAX_SYMBOLS = 2_000_000  # of one data set; a block of them is in memory at once
 _STEPS_A_RATIO = 10  # The pruning ratio takes three scans, so it is sampled.
+_NODE_FIELDS = ("begins", "ends", "scales", "reaches")
+_LOSSES = ("logistic", "squared_hinge", "squared")
 _TASKS = ("classes", "regression")
 
 
@@ -42,7 +45,7 @@ class Base(Settings):
     motif_length: int = setting(8, whole(1, 1000))
     sparsity: int = setting(1, whole(1, _MAX_MOTIFS))  # motifs, of which a positive holds one
     noise: float = setting(0.05, real(0, 1))  # the chance that a planted symbol is replaced
-    loss: str = setting("logistic", one_of(*LOSSES))
+    loss: str = setting("logistic", one_of(*_LOSSES))
     rescale: str = setting("none", one_of(*RESCALINGS))
     task: str = setting("classes", one_of(*_TASKS))
 
@@ -57,7 +60,7 @@ class Config(Base):
     motif_lengths: tuple[int, ...] = axis_of(Base, "motif_length", (4, 6, 12, 16))
     sparsities: tuple[int, ...] = axis_of(Base, "sparsity", (2, 4, 8, 16))
     noises: tuple[float, ...] = axis_of(Base, "noise", (0.0, 0.1, 0.2, 0.3))
-    losses: tuple[str, ...] = axis_of(Base, "loss", tuple(LOSSES))
+    losses: tuple[str, ...] = axis_of(Base, "loss", _LOSSES)
     rescales: tuple[str, ...] = axis_of(Base, "rescale", RESCALINGS)
     tasks: tuple[str, ...] = axis_of(Base, "task", _TASKS)
     seeds: int = setting(20, whole(1, 100_000))
@@ -94,9 +97,9 @@ def generate(
     each, and standard normal errors.
     """
     alphabet_size, motif_length, motifs, positives = numbers
-    motif_key, weight_key = jax.random.split(sweep.key(keys[0]))
-    background, choice, place, flip, other, error = jax.random.split(sweep.key(keys[1]), 6)
-    draw = functools.partial(synthetic.random_sequences, capacity=length)
+    motif_key, weight_key = jax.random.split(engine.key(keys[0]))
+    background, choice, place, flip, other, error = jax.random.split(engine.key(keys[1]), 6)
+    draw = functools.partial(generators.random_sequences, capacity=length)
     pool = draw(motif_key, count=_MAX_MOTIFS, alphabet_size=alphabet_size, length=motif_length)
     chosen = jax.random.randint(choice, (size,), 0, motifs)
     shifts = 1 + draw(other, count=size, alphabet_size=alphabet_size - 1, length=length)
@@ -104,11 +107,11 @@ def generate(
         pool[chosen] + shifts * (jax.random.uniform(flip, shifts.shape) < noise)
     ) % alphabet_size
     is_positive = jnp.arange(size) < positives
-    copies = jnp.where((pool[chosen] >= 0) & is_positive[:, None], noisy, synthetic.EMPTY)
+    copies = jnp.where((pool[chosen] >= 0) & is_positive[:, None], noisy, generators.EMPTY)
     sequences = draw(background, count=size, alphabet_size=alphabet_size, length=length)
     starts = jax.random.randint(place, (size,), 0, length - motif_length + 1)
     weights = jax.random.uniform(weight_key, (_MAX_MOTIFS,), minval=1, maxval=3)
-    planted = jax.vmap(synthetic.plant)(sequences, copies, starts)
+    planted = jax.vmap(generators.plant)(sequences, copies, starts)
     return pool, planted, weights[chosen] * is_positive, jax.random.normal(error, (size,))
 
 
@@ -124,7 +127,7 @@ def sample(config: Config, job: Job, split: str) -> Sample:
         at.noise,
         job.seed,
     )
-    keys = np.stack([sweep.key_data(part, *identity) for part in ("motifs", split)])
+    keys = np.stack([engine.key_data(part, *identity) for part in ("motifs", split)])
     positives = np.clip(round(config.positive_share * at.size), 1, at.size - 1)
     numbers = np.array([at.alphabet_size, at.motif_length, at.sparsity, positives], np.int32)
     with on_host():
@@ -150,13 +153,11 @@ class Shape(NamedTuple):
 def job_inputs(config: Config, job: Job) -> tuple[Any, ...]:
     """The training index, padded to a shape that depends only on the number of symbols."""
     data, size = sample(config, job, "train"), bucket(job.at.size * job.at.length + 1)
-    features = Features(rescale=job.at.rescale)
-    built = building.whole(SearchText(data.corpus), part.Rules.of(features, Limits(), job.at.size))
-    row_scales = part.row_fields(features, data.corpus.lengths)[0].astype(np.float32)
-    nodes = built.begins, built.ends, built.scales, built.reaches
-    begins, ends, scales, reaches = (pad(array, size) for array in nodes)
-    table = scan.Table(built.events, begins, ends, scales, reaches, row_scales, None)
-    targets = pad(data.truth.targets[0], len(row_scales), np.float32)
+    rules = part.Rules.of(Features(rescale=job.at.rescale), Limits(), data.corpus.lengths)
+    built = building.whole(SearchText(data.corpus), rules)
+    nodes = {name: pad(getattr(built.table, name), size) for name in _NODE_FIELDS}
+    table = rules.with_rows(scan.Table(built.table.events, **nodes))
+    targets = pad(data.truth.targets[0], len(rules.row_scales), np.float32)
     return (
         table,
         targets,
@@ -203,7 +204,7 @@ def run(shape: Shape, inputs: tuple[Any, ...]) -> dict[str, jax.Array]:
     }
 
 
-def job_rows(config: Config, job: Job, fitted: dict[str, np.ndarray]) -> list[sweep.Row]:
+def job_rows(config: Config, job: Job, fitted: dict[str, np.ndarray]) -> list[engine.Row]:
     train, test = (sample(config, job, split) for split in ("train", "test"))
     searched = SearchText(train.corpus)
     used = np.flatnonzero(fitted["weights"])
@@ -222,7 +223,7 @@ def job_rows(config: Config, job: Job, fitted: dict[str, np.ndarray]) -> list[sw
     return [(*dataclasses.astuple(job.at), job.seed, *scores, *effort, recovered)]
 
 
-def study(config: Config) -> sweep.Study[Job]:
+def study(config: Config) -> engine.Study[Job]:
     base = {name: getattr(config, name) for name in _AXES}
     changed = around(base, {name: getattr(config, plural) for name, plural in _AXES.items()})
     squared = [at | {"loss": "squared"} if at["task"] == "regression" else at for at in changed]
@@ -234,8 +235,8 @@ def study(config: Config) -> sweep.Study[Job]:
             )
         if at.size * at.length > _MAX_SYMBOLS:
             raise InputError(f"config.size × config.length must be at most {_MAX_SYMBOLS:,}")
-    return sweep.Study(
-        {"study": "simulation"} | dataclasses.asdict(config),
+    return engine.Study(
+        engine.record("simulation", config),
         COLUMNS,
         list(itertools.starmap(Job, itertools.product(settings, range(config.seeds)))),
         rows_per_job=1,
@@ -247,15 +248,17 @@ def study(config: Config) -> sweep.Study[Job]:
         rows=functools.partial(job_rows, config),
         summarize=lambda runs: simulation_summaries.summarize(runs, {n: runs[n][0] for n in _AXES}),
         timed=True,
+        upgrade=_without_base_values,
+        since="0.3.0",
     )
 
 
-def run_sweep(
-    workdir: files.PathLike | None = None,
-    *,
-    batch_size: int | None = None,
-    hosts: Hosts = ALONE,
-    **fields: Any,
-) -> intervals.Runs:
-    config = Config.of(fields)
-    return sweep.run(study(config), workdir, batch_size=batch_size, hosts=hosts)
+def _without_base_values(config: dict[str, Any]) -> dict[str, Any]:
+    """An axis gives the same jobs whether or not it lists the base value."""
+    return config | {
+        plural: [value for value in config.get(plural, []) if value != config.get(name)]
+        for name, plural in _AXES.items()
+    }
+
+
+run_sweep = engine.sweeper(Config, study)

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from jaxmotif.studies import figures, intervals
-from jaxmotif.studies.intervals import Files, Runs
+from jaxmotif.sweep import figures, intervals
+from jaxmotif.sweep.intervals import Files, Runs
 
 _PANELS = (
     ("auc", "f1", "pearson", "recovered"),

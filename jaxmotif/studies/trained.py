@@ -10,13 +10,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxmotif import bias, sweep
+from jaxmotif import bias
 from jaxmotif.bias import training
-from jaxmotif.data import files
-from jaxmotif.hosts import ALONE, Hosts
+from jaxmotif.core.settings import Settings, one_of, real, setting, whole
 from jaxmotif.studies import bias as untrained
-from jaxmotif.studies import figures, intervals
-from jaxmotif.studies.settings import Settings, one_of, real, setting, whole
+from jaxmotif.sweep import engine, figures, intervals
 
 NETWORKS = (*untrained.NETWORKS, "bidirectional", "lstm")
 COLUMNS = ("motif_kind", "network", "seed", "step", "entropy", "accuracy")
@@ -93,7 +91,7 @@ def accuracy(classifier: training.Classifier, data: Data) -> jax.Array:
 
 def run(shape: tuple[Config, str, untrained.Shape], data: Data) -> tuple[jax.Array, jax.Array]:
     """[rounds + 1] the entropy of the training states, and the accuracy on fresh sequences."""
-    (config, name, padded), key = shape, sweep.key(data.key)
+    (config, name, padded), key = shape, engine.key(data.key)
 
     def observe(classifier: training.Classifier) -> tuple[jax.Array, jax.Array]:
         points = training.states(classifier.network, data.sequences)
@@ -114,14 +112,7 @@ def run(shape: tuple[Config, str, untrained.Shape], data: Data) -> tuple[jax.Arr
     return training.train(network, data.sequences, data.labels, observe, **schedule)
 
 
-def run_sweep(
-    workdir: files.PathLike | None = None,
-    *,
-    batch_size: int | None = None,
-    hosts: Hosts = ALONE,
-    **fields: Any,
-) -> intervals.Runs:
-    config = Config.of(fields)
+def study(config: Config) -> engine.Study:
     sizes = config.alphabet_size, config.length, config.motif_fraction, config.wildcard_fraction
     cells = itertools.product(config.motif_kind, config.network, range(config.seeds))
     jobs = [(untrained.Job(*sizes, kind, seed), network) for kind, network, seed in cells]
@@ -131,12 +122,12 @@ def run_sweep(
 
     def rows(
         job: tuple[untrained.Job, str], outputs: tuple[np.ndarray, ...]
-    ) -> Iterator[sweep.Row]:
+    ) -> Iterator[engine.Row]:
         for number, measures in enumerate(np.array(outputs, float).T.round(6).tolist()):
             yield job[0].motif_kind, job[1], job[0].seed, number * _round_steps(config), *measures
 
-    study = sweep.Study(
-        {"study": "trained"} | dataclasses.asdict(config),
+    return engine.Study(
+        engine.record("trained", config),
         COLUMNS,
         jobs,
         config.rounds + 1,
@@ -146,7 +137,9 @@ def run_sweep(
         rows=rows,
         summarize=lambda runs: _summarize(runs, config),
     )
-    return sweep.run(study, workdir, batch_size=batch_size, hosts=hosts)
+
+
+run_sweep = engine.sweeper(Config, study)
 
 
 def _round_steps(config: Config) -> int:

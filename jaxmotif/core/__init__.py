@@ -1,0 +1,1 @@
+"""What every other part uses: arrays, labels, losses, measures and settings."""

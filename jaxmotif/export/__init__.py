@@ -1,0 +1,1 @@
+"""A model as text, tables, tracks and a page."""

@@ -1,0 +1,99 @@
+"""Small charts as coordinates for the page's SVG. Matplotlib would cost a fit most of a second."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from jaxmotif.core.palette import COLOURS
+from jaxmotif.model.fitted import Model
+from jaxmotif.model.matrices import Motif
+
+_LEFT, _RIGHT, _TOP, _BOTTOM = 62, 345, 12, 232
+
+
+def held_out(model: Model) -> dict[str, Any]:
+    """ROC curves, or measurements against predictions."""
+    curves = model.training["curves"]
+    if not model.classes:
+        return _chart({"": curves[0]}, "predicted", "measured", dots=True)
+    names = map(str, model.classes) if len(curves) > 1 else [""]
+    series = dict(list(zip(names, curves, strict=True))[: 2 * len(COLOURS)])
+    return _chart(series, "false positive rate", "true positive rate") | {"diagonal": True}
+
+
+def penalty_path(model: Model) -> dict[str, Any]:
+    """The held-out loss as the L1 penalty falls, with the chosen stop marked."""
+    stops, chosen = model.training["path"], model.training["options"]
+    points = [[math.log10(s["penalty"] * s["l1_ratio"]), s["held_out_loss"]] for s in stops]
+    chart = _chart({"": points}, "L1 penalty Cα", "held-out loss", log_x=True)
+    chart["marks"] = [
+        {"at": at, "chosen": stop["penalty"] == chosen["penalty"], "patterns": stop["patterns"]}
+        for at, stop in zip(chart["series"][0]["points"], stops, strict=True)
+    ]
+    return chart
+
+
+def places(motif: Motif, unit: str) -> dict[str, Any]:
+    """A histogram of where its sites lie, with places as shares of the width."""
+    first, width = motif.axis or (0, 100 / len(motif.places))
+    extent = width * len(motif.places)
+    label = f"start of the site, in {unit}" if first > 0 else f"{unit} from the middle"
+    ticks = _ticks(np.array([first, first + extent - 1]), whole=True)
+    return {
+        "heights": (np.array(motif.places) / (max(motif.places) or 1)).round(3).tolist(),
+        "ticks": [
+            (round((tick + 0.5 - first) / extent, 3), f"{tick:,.0f}")
+            for tick in ticks
+            if first - 1 <= tick < first + extent
+        ],
+        "label": label if motif.axis else "% of the sequence",  # Format 1 has no axis.
+    }
+
+
+def _chart(
+    series: Mapping[str, Sequence[Sequence[float]]],
+    x_label: str,
+    y_label: str,
+    *,
+    dots: bool = False,
+    log_x: bool = False,
+) -> dict[str, Any]:
+    everything = np.vstack([np.array(points) for points in series.values()])
+    x_ticks, y_ticks = _ticks(everything[:, 0], whole=log_x), _ticks(everything[:, 1], whole=False)
+
+    def place(values: np.ndarray, ticks: np.ndarray, ends: tuple[int, int]) -> list[float]:
+        return np.interp(values, ticks[[0, -1]], ends).round(1).tolist()
+
+    def placed(points: Sequence[Sequence[float]]) -> list[tuple[float, float]]:
+        xs, ys = np.array(points).T
+        return list(zip(place(xs, x_ticks, across), place(ys, y_ticks, up), strict=True))
+
+    across, up = ((_RIGHT, _LEFT) if log_x else (_LEFT, _RIGHT)), (_BOTTOM, _TOP)
+    x_names = [f"{tick:g}" for tick in (10.0**x_ticks if log_x else x_ticks)]
+    return {
+        "frame": (_LEFT, _RIGHT, _TOP, _BOTTOM),
+        "labels": (x_label, y_label),
+        "x_ticks": list(zip(place(x_ticks, x_ticks, across), x_names, strict=True)),
+        "y_ticks": list(zip(place(y_ticks, y_ticks, up), (f"{t:g}" for t in y_ticks), strict=True)),
+        "dots": dots,
+        "series": [
+            {
+                "name": name,
+                "points": placed(points),
+                "colour": COLOURS[at % len(COLOURS)],
+                "dashed": at >= len(COLOURS),
+            }
+            for at, (name, points) in enumerate(series.items())
+        ],
+    }
+
+
+def _ticks(values: np.ndarray, *, whole: bool) -> np.ndarray:
+    """A few round numbers that span the values."""
+    rough = (np.ptp(values) or abs(values[0]) or 1) / 5
+    unit = 10 ** math.floor(math.log10(rough))
+    step = max(next(unit * m for m in (1, 2, 5, 10) if unit * m >= rough * 0.999), whole)
+    low, high = math.floor(values.min() / step + 1e-9), math.ceil(values.max() / step - 1e-9)
+    return np.arange(low, max(high, low + 1) + 1) * step

@@ -1,0 +1,68 @@
+"""report.html: one file that needs no network and runs no script."""
+
+import dataclasses
+import html
+from collections.abc import Iterable, Sequence
+
+import jinja2
+
+from jaxmotif.data import alphabets, containers
+from jaxmotif.data.alphabets import Text
+from jaxmotif.errors import InputError
+from jaxmotif.export import cards, cells, charts, examples, summaries
+from jaxmotif.model.fitted import Model
+from jaxmotif.system import files
+
+_PATTERNS = 30
+
+
+def html_report(
+    model: Model,
+    sequences: Iterable[Text] = (),
+    labels: Iterable[object] | None = None,
+    *,
+    ids: Sequence[str] | None = None,
+) -> str:
+    """The page for a fitted model. It quotes a few of the sequences, if any are given."""
+    texts, given = (
+        alphabets.as_list(sequences),
+        None if labels is None else containers.rows(labels, "label"),
+    )
+    names = (
+        [str(row + 1) for row in range(len(texts))] if ids is None else containers.rows(ids, "id")
+    )
+    if len(names) != len(texts) or (given is not None and len(given) != len(texts)):
+        raise InputError("give one label and one id for each sequence")
+    enriched, others = model.enriched_motifs(), model.other_motifs()
+    pieces = cards.pieces(model, model.shown_motifs())
+    folded = {term for own in pieces.values() for term in own}
+    unfolded = tuple(term for term in model.patterns if term not in folded)
+    terms = summaries.top_patterns(dataclasses.replace(model, patterns=unfolded), _PATTERNS)
+    is_text = model.alphabet in ("words", "chars")
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("jaxmotif", "export"),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["printable"] = lambda value: cells.printable(str(value))
+    return environment.get_template("page.html").render(
+        mark=files.MARK,
+        model=model,
+        headline=summaries.headline(model),
+        facts=summaries.facts(model),
+        held_out=model.training["curves"] and charts.held_out(model),
+        path=model.training["path"] and charts.penalty_path(model),
+        enriched=[cards.of(model, motif, pieces[motif.name]) for motif in enriched],
+        others=[cards.of(model, motif, pieces[motif.name]) for motif in others],
+        terms=terms,
+        carried=examples.carried(model, terms, texts),
+        contexts=examples.in_context(model, terms, texts) if is_text else {},
+        examples=examples.marked(model, texts, given, names),
+    )
+
+
+def for_notebook(model: Model) -> str:
+    """In a frame, so that the page's styles and the notebook's stay apart."""
+    page = html.escape(html_report(model))
+    return f'<iframe sandbox srcdoc="{page}" style="width: 100%; height: 36em; border: 0"></iframe>'

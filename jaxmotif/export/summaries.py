@@ -1,0 +1,251 @@
+"""A fit, and an evaluation, in words."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from jaxmotif.export import tables
+from jaxmotif.export.cells import printable
+from jaxmotif.model.fitted import Model
+from jaxmotif.model.matrices import Motif
+from jaxmotif.model.terms import Term
+
+_TOP = 10
+_MEASURES = {
+    "accuracy": "accuracy",
+    "auc": "AUC",
+    "average_precision": "average precision",
+    "f1": "F1",
+    "mcc": "MCC",
+    "pearson": "Pearson",
+    "spearman": "Spearman",
+    "rmse": "RMSE",
+}
+
+
+def fitted(model: Model) -> str:
+    text = "\n".join(f"{name:<10}{printable(fact)}" for name, fact in facts(model))
+    motifs = [_motifs(model, own) for own in (model.enriched_motifs(), model.other_motifs())]
+    return f"{printable(headline(model))}\n\n".lstrip() + text + "".join(motifs) + _patterns(model)
+
+
+def facts(model: Model) -> list[tuple[str, str]]:
+    """What the fit read, chose and reached."""
+    training, options = model.training, model.training["options"]
+    read = f"{training['sequences']:,} sequences, {training['symbols']:,} symbols"
+    if training["unknown_symbols"]:
+        read += f" ({training['unknown_symbols']:,} unknown)"
+    read += "".join(f"; {role} column {name!r}" for role, name in model.columns.items())
+    sizes = zip(model.classes, training["class_sizes"], strict=True)
+    classes = ", ".join(f"{label} ({size:,})" for label, size in sizes)
+    if training["shuffled_negatives"]:
+        classes += "; the negatives are shuffles of the positives"
+    if len(model.classes) == 2:
+        classes += f"; a high score means {model.classes[1]}"
+    names = ["alphabet", "strands"] if model.alphabet == "dna" else ["alphabet"]
+    names += [
+        "loss",
+        "features",
+        "rescale",
+        "max_gap",
+        "max_wildcards",
+        "wildcard_length",
+        "positions",
+        "class_weight",
+    ]
+    chose = [
+        f"{n} {options[n]}" for n in names if options.get(n) not in ("none", "presence", None, 0)
+    ]
+    if "auto" not in (options["penalty"], options["l1_ratio"]):
+        chose += [f"{name} {options[name]:.4g}" for name in ("penalty", "l1_ratio")]
+    lines = [
+        ("Read", read),
+        ("Classes", classes or "none: the labels are measurements"),
+        ("Chose", ", ".join(chose)),
+        *_groups(training),
+        ("Held out", _held_out(training["held_out"])),
+    ]
+    if training.get("stages"):
+        lines.append(("Stages", _stages(model)))
+    if options.get("folds"):
+        lines.append(("Folds", _by_fold(training["folds"])))
+    lines.append(
+        ("Patterns", f"{len(model.patterns):,}" if model.patterns else "none earned a weight")
+    )
+    if model.motifs or "motifs" in options.get("stages", ""):
+        lines.append(("Motifs", str(len(model.motifs) or "none is enriched beyond chance")))
+    counts = [(len(model.filters), "filters")]
+    counts += [(len(block.names), f"of {block.kind}") for block in model.composition]
+    if others := ", ".join(f"{size:,} {name}" for size, name in counts if size):
+        lines.append(("Others", others))
+    if training["found_nothing"] and not model.motifs:
+        lines.append(("Result", "found nothing that predicts the labels better than chance"))
+    return lines + _solver(training)
+
+
+def headline(model: Model) -> str:
+    """The answer in a sentence or two."""
+    training, measures = model.training, model.training["held_out"]
+    if training["found_nothing"] and not model.motifs:
+        return "Found nothing that predicts the labels better than chance."
+    sentences = _makeup(model)
+    if model.motifs:
+        count = len(model.enriched_motifs())
+        subject = {0: "No motif is", 1: "One motif is"}.get(count, f"{count} motifs are")
+        sentences.append(f"{subject} enriched in {_enriched_in(model)}.")
+    if measures:
+        verb = "tells the classes apart" if model.classes else "predicts the measurements"
+        sentences.append(f"On held-out rows, the model {verb} with {_lead(measures)}.")
+    return " ".join(sentences)
+
+
+def _makeup(model: Model) -> list[str]:
+    """That length or composition explains the labels, if it does half as much as the whole."""
+    makeup, stages = model.training.get("makeup"), model.training.get("stages", [])
+    shares = [stage["explained"] for stage in stages if stage["explained"] is not None]
+    if not makeup or shares[0] < shares[-1] / 2:
+        return []
+    quantity, form = makeup["quantity"], ",.0f" if makeup["quantity"] == "length" else ".0%"
+    cause = {"length": "Length", "GC": "GC content"}.get(quantity, "Composition")
+    sides = model.classes or ("the low half", "the high half")
+    means = [f"{mean:{form}} in {side}" for side, mean in zip(sides, makeup["means"], strict=True)]
+    figures = " against ".join(means[::-1]) if len(means) == 2 else ", ".join(means[:_TOP])
+    score = f"{'AUC' if model.classes else 'Pearson'} {makeup['score']:.3f}"
+    subject = "the mean length" if quantity == "length" else quantity
+    more = ["No pattern or motif adds to that."] if not (model.patterns or model.motifs) else []
+    return [f"{cause} alone gives {score}: {subject} is {figures}.", *more]
+
+
+def _enriched_in(model: Model) -> str:
+    if model.training["shuffled_negatives"]:
+        return "these sequences, against their shuffles"
+    if len(model.classes) == 2:
+        return f"{model.classes[1]}, against {model.classes[0]}"
+    return "one of the classes" if model.classes else "the sequences with high values"
+
+
+def _lead(measures: dict[str, Any]) -> str:
+    name = "AUC" if "auc" in measures else "Pearson"
+    return f"{name} {_with_interval(measures)[name]}"
+
+
+def _stages(model: Model) -> str:
+    """The held-out score as each is added."""
+    measure = "AUC" if model.classes else "Pearson"
+    gains = [
+        (own["name"], "no gain" if own["score"] is None else f"{measure} {own['score']:.4f}")
+        for own in model.training["stages"]
+    ]
+    return "; + ".join(f"{name}: {gain}" for name, gain in gains)
+
+
+def evaluated(measures: dict[str, Any]) -> str:
+    rows = [("sequences", f"{measures['sequences']:,}"), *_formatted(measures)]
+    text = _aligned(rows)
+    if "classes" in measures:
+        counts = zip(measures["classes"], measures["confusion_matrix"], strict=True)
+        head = ("true \\ predicted", *measures["classes"])
+        text += "\n\n" + _aligned([head, *((label, *row) for label, row in counts)])
+    return text
+
+
+def _solver(training: dict[str, Any]) -> list[tuple[str, str]]:
+    if "violation" not in training:  # `seql.to_model` leaves the steps to its caller.
+        return []
+    share = training["violation"] / (
+        training["options"]["penalty"] * training["options"]["l1_ratio"]
+    )
+    ending = "optimal" if training["converged"] else "stopped at the step limit"
+    return [
+        ("Solver", f"{ending} after {training['steps']} steps; violation left {share:.2%} of Cα")
+    ]
+
+
+def _groups(training: dict[str, Any]) -> list[tuple[str, str]]:
+    if "groups" not in training:  # A model from before 0.3.0 doesn't record them.
+        return []
+    count, parted = training["groups"], training["parted_relatives"]
+    fact = f"{count:,}"
+    if count < training["sequences"]:
+        fact += "; related rows are held out together"
+    if training["common_words"] > 0.5:
+        fact += "; many rows share most of their text, and the score is for new ones that do too"
+    elif parted:
+        fact += (
+            f"; a long chain was cut, so {parted:,} rows have a relative in another group, "
+            "and the score is for new rows with as many relatives"
+        )
+    elif count == training["sequences"]:
+        fact += "; no rows are related"
+    return [("Groups", fact)]
+
+
+def _held_out(measures: dict[str, Any] | None) -> str:
+    if measures is None:
+        return "no rows; --penalty=auto or --folds holds some out"
+    scores = ", ".join(f"{name} {value}" for name, value in _with_interval(measures).items())
+    return f"{scores} on {measures['sequences']:,} rows"
+
+
+def _with_interval(measures: dict[str, Any]) -> dict[str, str]:
+    shown = dict(_formatted(measures))
+    if ends := measures.get("interval"):
+        shown["AUC" if "AUC" in shown else "Pearson"] += " (95%: {:.3f} to {:.3f})".format(*ends)
+    return shown
+
+
+def _by_fold(folds: Sequence[dict[str, Any]]) -> str:
+    rows = [dict(_formatted(fold)) for fold in folds]
+    name = "AUC" if rows and "AUC" in rows[0] else "Pearson"
+    return f"{name} " + ", ".join(row[name] for row in rows)
+
+
+def _formatted(measures: dict[str, Any]) -> list[tuple[str, str]]:
+    return [
+        (name, "undefined" if measures[key] is None else f"{measures[key]:#.4g}".rstrip("."))
+        for key, name in _MEASURES.items()
+        if key in measures
+    ]
+
+
+def _motifs(model: Model, motifs: Sequence[Motif]) -> str:
+    if not motifs:
+        return ""
+    title = "motifs" if len(model.classes) > 2 else f"motifs of {model.marked_by(motifs[0])}"
+    columns: dict[str, list[str]] = {
+        title: [f"{motif.name} {motif.consensus}" for motif in motifs],
+        "known": [motif.known[0].name if motif.known else "" for motif in motifs],
+        "start": list(map(tables.start, motifs)),
+        "p": [f"{motif.p_value:.0e}" for motif in motifs],
+    }
+    for number, side in enumerate(tables.sides(model, motifs[0])[:_TOP]):
+        columns[f"in {side}"] = [f"{motif.shares[number]:.1%}" for motif in motifs]
+    filled = [[name, *cells] for name, cells in columns.items() if any(cells)]
+    return "\n\n" + _aligned(list(zip(*filled, strict=True)))
+
+
+def top_patterns(model: Model, count: int) -> list[Term]:
+    """The strongest; where there are many classes, as many for each."""
+    if len(model.classes) <= 2:
+        return list(model.patterns[:count])
+    own = ([t for t in model.patterns if t.label == label] for label in model.classes[:count])
+    return [term for terms in own for term in terms[: max(1, count // len(model.classes))]]
+
+
+def _patterns(model: Model) -> str:
+    many, rows = len(model.classes) > 2, []
+    for term in top_patterns(model, 2 * _TOP if many else _TOP):
+        text = f'"{term.pattern}"' if model.alphabet == "chars" else term.pattern
+        inside = term.support[model.output(term.label)]
+        counts = [term.label, inside, sum(term.support) - inside] if many else term.support
+        rows.append([text, f"{term.weight:+.3g}", *counts])
+    head = [f"in {label}" for label in model.classes] or ["sequences"]
+    head = ["pattern", "weight", *(["class", "in class", "in others"] if many else head)]
+    return "\n\n" + _aligned([head, *rows]) if rows else ""
+
+
+def _aligned(rows: Sequence[Sequence[object]]) -> str:
+    cells = [[printable(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join(
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in cells
+    )

@@ -1,0 +1,1 @@
+"""Sequences and labels to a model."""

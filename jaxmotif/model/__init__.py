@@ -1,0 +1,1 @@
+"""The fitted model, its file and its matchers. Nothing here imports JAX."""

@@ -1,0 +1,38 @@
+"""How often chance gives a site: one place, on one strand, in a motif's background."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxmotif.model.matrices import Motif
+
+_LEVELS = 20_000  # from the worst word's score to the best one's
+
+
+class Tail(NamedTuple):
+    scores: np.ndarray  # rising; of the matrix and its bias
+    p_values: np.ndarray  # of at least that score
+
+    @classmethod
+    def of(cls, motif: Motif) -> "Tail":
+        """By convolving the columns, with their scores rounded to a fine grid."""
+        matrix = np.array(motif.matrix)
+        lows = matrix.min(1)
+        step = max(np.ptp(matrix, axis=1).sum(), 1e-9) / _LEVELS
+        density = np.ones(1)
+        for column in np.rint((matrix - lows[:, None]) / step).astype(int):
+            spread = np.zeros(len(density) + column.max())
+            for level, chance in zip(column, motif.chances, strict=True):
+                spread[level : level + len(density)] += chance * density
+            density = spread
+        # Rounding may have moved a word by half a step for each column.
+        scores = motif.bias + lows.sum() + step * (np.arange(len(density)) + len(matrix) / 2)
+        return cls(scores, np.minimum(density[::-1].cumsum()[::-1], 1))
+
+    def p_value(self, scores: np.ndarray) -> np.ndarray:
+        return self.p_values[np.searchsorted(self.scores, scores).clip(max=len(self.scores) - 1)]
+
+    def threshold(self, p_value: float) -> float:
+        """A score above which every site has at most this p-value."""
+        too_common = int(np.sum(self.p_values > p_value))
+        return float(self.scores[too_common - 1]) if too_common else -1e30

@@ -1,0 +1,88 @@
+"""A score, split exactly among the terms."""
+
+from __future__ import annotations
+
+import collections
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import scipy  # Its `sparse` loads on first use, which a plain fit never makes.
+
+from jaxmotif.core.labels import Label
+from jaxmotif.data.corpus import Corpus, joined
+from jaxmotif.model import terms
+from jaxmotif.model.terms import Terms
+from jaxmotif.model.windows import Windows, are_known
+
+_Site = tuple[int, int, str]  # start from 0, exclusive end, strand
+
+
+class Contribution(NamedTuple):
+    """What one term adds to one sequence's score."""
+
+    name: str
+    contribution: float
+    sites: tuple[_Site, ...]
+
+
+class Explanation(NamedTuple):
+    """score = intercept + Σ contributions, of which the largest come first."""
+
+    score: float
+    intercept: float
+    contributions: list[Contribution]
+    label: Label | None  # whose score it is, where there are more than two classes
+
+
+def split(
+    kinds: Sequence[Terms], intercepts: Sequence[float], windows: Windows | None, corpus: Corpus
+) -> Iterator[Callable[[int], list[Contribution]]]:
+    """For each sequence, what gives the contributions to one of its scores.
+
+    In a long sequence, each window counts by its share in the score.
+    """
+    names = [name for kind in kinds for name in kind.names()]
+    weights = scipy.sparse.vstack([kind.weights() for kind in kinds], format="csc")
+    pieces, owners, offsets = _pieces(windows, corpus)
+    values, is_known = terms.all_values(kinds, pieces), are_known(pieces)
+    places: dict[tuple[int, int], dict[_Site, None]] = collections.defaultdict(dict)
+    for found in terms.all_sites(kinds, pieces):
+        shifted = owners[found.rows], *(at + offsets[found.rows] for at in found[1:3]), *found[3:5]
+        for row, start, end, flipped, term in zip(*(own.tolist() for own in shifted), strict=True):
+            places[row, term][start, end, "+-"[flipped]] = None
+
+    def contributions(row: int, output: int) -> list[Contribution]:
+        own, shares, more = np.flatnonzero(owners == row), np.ones(1), {}
+        if windows and not is_known[own].any():
+            return [Contribution("no known symbol", windows.blank[output] - intercepts[output], ())]
+        column = weights[:, [output]].toarray()
+        if windows and len(own) > 1:
+            scores = values[own] @ column
+            [whole], [shares] = (part.T for part in windows.combine(scores, is_known[own]))
+            more = {"its other windows": float(whole - shares @ scores[:, 0])}
+        parts = (shares @ values[own]) * column[:, 0]
+        listed = [
+            Contribution(
+                names[term], float(parts[term]), tuple(sorted(places.get((row, term), ())))
+            )
+            for term in np.flatnonzero(parts).tolist()
+        ]
+        listed += [Contribution(name, value, ()) for name, value in more.items() if value]
+        return sorted(listed, key=lambda part: -abs(part.contribution))
+
+    return (functools.partial(contributions, row) for row in range(len(corpus.lengths)))
+
+
+def _pieces(windows: Windows | None, corpus: Corpus) -> tuple[Corpus, np.ndarray, np.ndarray]:
+    """Whole rows and the windows of long ones, with the row and the start of each."""
+    rows = np.arange(len(corpus.lengths))
+    if not windows or corpus.lengths.max(initial=0) <= windows.longest:
+        return corpus, rows, 0 * rows
+    parts, starts = list[Corpus](), []
+    for row, length in enumerate(corpus.lengths.tolist()):
+        is_long = length > windows.longest
+        parts += windows.cut(corpus, row) if is_long else [corpus.take(rows[row : row + 1])]
+        starts.append(windows.starts(length) if is_long else np.zeros(1, int))
+    return joined(parts), np.repeat(rows, list(map(len, starts))), np.concatenate(starts)

@@ -1,0 +1,1 @@
+"""Every distinct substring of the training text, in memory or in parts."""

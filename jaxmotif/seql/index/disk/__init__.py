@@ -1,0 +1,1 @@
+"""An index that doesn't fit in memory."""

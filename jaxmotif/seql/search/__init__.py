@@ -1,0 +1,1 @@
+"""Which patterns have the largest gradient?"""

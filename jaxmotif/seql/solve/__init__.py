@@ -1,0 +1,1 @@
+"""The solvers, and the path that chooses their penalty."""

@@ -1,0 +1,42 @@
+"""Solutions as a model's terms, and what the model records of its training data."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from jaxmotif.core.labels import Labels
+from jaxmotif.data.corpus import Corpus
+from jaxmotif.model.terms import Term
+from jaxmotif.seql.search.space import Space
+from jaxmotif.seql.solve.solution import Solution
+
+
+def ranked(
+    space: Space, solutions: Sequence[Solution], truth: Labels, alphabet: str
+) -> tuple[Term, ...]:
+    """The patterns with a weight, by how much they make the training scores vary."""
+    rows = space.rows
+    classes = truth.values if truth.classes else np.zeros(rows, int)
+    found = []
+    for output, solved in enumerate(map(Solution.pruned, solutions)):
+        label = truth.classes[output] if len(solutions) > 1 else None
+        for column, weight in zip(solved.columns, solved.point.weights.tolist(), strict=True):
+            variance = column.values @ column.values / rows - (column.values.sum() / rows) ** 2
+            support = np.bincount(classes[column.rows], minlength=len(truth.classes))
+            pattern = space.pattern(column)
+            text = pattern.text(alphabet)
+            term = Term(text, weight * column.scale, label, tuple(support.tolist()), *pattern)
+            found.append((-(weight**2) * variance, text, output, term))
+    return tuple(entry[-1] for entry in sorted(found, key=lambda entry: entry[:-1]))
+
+
+def data_record(corpus: Corpus, truth: Labels) -> dict[str, Any]:
+    symbols = int(corpus.lengths.sum())
+    known = sum(int(np.count_nonzero(batch.tokens)) for batch in corpus.batches())
+    return {
+        "sequences": len(truth.values),
+        "symbols": symbols,
+        "unknown_symbols": symbols - known,
+        "class_sizes": np.bincount(truth.values).tolist() if truth.classes else [],
+    }

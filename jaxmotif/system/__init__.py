@@ -1,0 +1,1 @@
+"""The machine: cores and memory, threads, other hosts, files and scratch space."""
