@@ -29,7 +29,7 @@ def vertebrates() -> list[np.ndarray]:
 
 def discover(sequences: Sequence[str], labels: object = None, **options: object) -> list[Motif]:
     """What a fit reports, without its other work."""
-    data = preparing.prepare(sequences, labels, None, None, Options(motifs=16, **options))
+    data = preparing.prepare(sequences, labels, None, None, Options(motifs=16, **options))[""]
     return discovery.discover(0, data.rows, count=16).motifs
 
 

@@ -6,10 +6,13 @@ from typing import TYPE_CHECKING, Any
 from jaxmotif.errors import InputError
 
 if TYPE_CHECKING:
-    from jaxmotif.data.dataset import Dataset, read
+    from jaxmotif.data.dataset import Dataset
+    from jaxmotif.data.reading import read
     from jaxmotif.export.page import html_report
     from jaxmotif.fitting.pipeline import fit
-    from jaxmotif.model.fitted import Model, load
+    from jaxmotif.model.fitted import Model
+    from jaxmotif.model.loading import load
+    from jaxmotif.model.panel import Panel
     from jaxmotif.studies.bias import bias_sweep, state_entropy
     from jaxmotif.system.hosts import connect
 
@@ -17,6 +20,7 @@ __all__ = [
     "Dataset",
     "InputError",
     "Model",
+    "Panel",
     "bias_sweep",
     "connect",
     "fit",
@@ -29,10 +33,11 @@ __all__ = [
 # These load on first use, so that prediction needn't wait for JAX, nor --help for SciPy.
 _MODULES = {
     "Dataset": "data.dataset",
-    "read": "data.dataset",
+    "read": "data.reading",
     "connect": "system.hosts",
     "Model": "model.fitted",
-    "load": "model.fitted",
+    "Panel": "model.panel",
+    "load": "model.loading",
     "fit": "fitting.pipeline",
     "html_report": "export.page",
     "bias_sweep": "studies.bias",
@@ -41,7 +46,7 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("bias", "seql", "sweep"):
+    if name in ("bias", "effects", "seql", "sweep"):
         return importlib.import_module(f"jaxmotif.{name}")
     if name not in _MODULES:
         raise AttributeError(f"module 'jaxmotif' has no attribute {name!r}")

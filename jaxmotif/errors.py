@@ -1,6 +1,8 @@
 """The errors that a user can put right."""
 
+import contextlib
 import logging
+from collections.abc import Callable, Iterator
 
 row_log = logging.getLogger(__name__)  # Each record's message is a RowError.
 
@@ -28,3 +30,20 @@ class LabelError(RowError):
 def warn(fault: RowError) -> None:
     """For a fault that the work can go on from."""
     row_log.warning(fault)
+
+
+@contextlib.contextmanager
+def restating(restate: Callable[[RowError], InputError]) -> Iterator[None]:
+    """Passes each fault of a row inside through `restate`, be it raised or a warning."""
+
+    def rewrite(record: logging.LogRecord) -> bool:
+        record.msg = restate(record.msg) if isinstance(record.msg, RowError) else record.msg
+        return True
+
+    row_log.filters.insert(0, rewrite)  # The innermost comes first.
+    try:
+        yield
+    except RowError as error:
+        raise restate(error) from None
+    finally:
+        row_log.removeFilter(rewrite)

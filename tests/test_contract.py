@@ -89,7 +89,7 @@ def bank_inputs(seed):
     bounds = np.int32([np.zeros((2, 2)), np.full((2, 2), 9)])
     places = np.int32([[0, 4, 0]]), np.int32([[0, 0, 1]]), np.int32([[7, 4]])
     targets = np.float32([[[1], [-1]]])
-    batches = bank.Batch(ints(seed, 5, 1, 3, 6), *places, targets, floats(seed, 1, 2))
+    batches = bank.Batch(ints(seed, 5, 1, 3, 6), *places, targets, floats(seed, 1, 2, 1))
     return parameters, bank.Fixed(floats(seed, 2, 3, 4), bounds, np.float32(0.1)), batches
 
 

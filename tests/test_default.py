@@ -136,7 +136,7 @@ def test_past_memory_the_default_still_finishes(caplog):
 def test_counts_equal_plain_loops(kind, both_strands):
     sequences = generate.awkward(0, rows=30, longest=25)
     matrix, names = composition.KINDS[kind].counter(
-        alphabets.encode(sequences, "dna"), both_strands
+        alphabets.encode(sequences, "dna"), composition.Tally(both_strands)
     )
     assert len(names) == len(set(names)) > 1
     for name, column in zip(names, matrix.toarray().T, strict=True):
@@ -155,7 +155,7 @@ def test_counts_equal_plain_loops(kind, both_strands):
 def test_places_and_ends():
     corpus = alphabets.encode(["MKXLW", "K"], "protein")
     for kind, names in [("place", "M@1 K@2 L@4 W@5"), ("end", "M@1 K@2 L@-2 W@-1")]:
-        counts = composition.KINDS[kind].counter(corpus, False)
+        counts = composition.KINDS[kind].counter(corpus, composition.Tally())
         assert {counts.names[at] for at in counts.matrix[[0]].indices} == set(names.split())
 
 

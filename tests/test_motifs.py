@@ -110,14 +110,14 @@ def by_loops(matrix, bias, text):
 
 @pytest.mark.parametrize("strands", [1, 2])
 def test_values_equal_plain_loops(strands, monkeypatch):
-    monkeypatch.setattr(scoring, "_CHUNK", 17)
+    monkeypatch.setattr(scoring, "_CHUNK", 17 * 16)
     rng, sequences = np.random.default_rng(0), generate.awkward(0, rows=30, longest=30)
     filters = [
         Filter("", (1,), frozen(rng.normal(size=(w, 4))), -2, frozen(rng.normal(size=(strands, 3))))
         for w in (4, 7, 10)
     ]
     bank = scoring.Bank.of(filters, both_strands=False)
-    found = scoring.values(bank, alphabets.encode(sequences, "dna"))
+    found = np.log1p(scoring.Scanner(bank).totals(alphabets.encode(sequences, "dna")))
     for text, values in zip(sequences, found, strict=True):
         places, expected = (np.arange(len(text)) + 0.5) / max(len(text), 1), []
         for own in filters:
@@ -134,20 +134,20 @@ def test_the_model_scores_as_the_bank_does_in_training(model, length, both_stran
     sequences, labels = noisy(3, rows=60)
     corpus = alphabets.encode([text[:length] for text in sequences], "dna")
     training = bank.Training.of(
-        corpus, Labels((0, 1), np.array(labels)), both_strands=both_strands, may_place=True
+        corpus, [Labels((0, 1), np.array(labels))], both_strands=both_strands, may_place=True
     )
     motifs = [model.motifs[0]._replace(profile=None, window=w) for w in (None, (3, 9))]
     rng, chances = np.random.default_rng(0), np.full(60, 1 / 60)
-    trained = bank.train(rng, training, chances, motifs)
+    trained = bank.train(rng, training, [chances], motifs)
     features = dataclasses.replace(model.features, both_strands=both_strands)
     terms = bank.terms(training, motifs, trained)
     scores = dataclasses.replace(
         model, features=features, patterns=(), composition=(), windows=None, **terms
-    ).corpus_scores(corpus)
-    drawn = bank._drawer(training, np.arange(60.0)[None], chances)(rng)
+    ).scorer()(corpus)
+    drawn = bank._drawer(training, np.arange(60.0)[None], chances, np.ones((1, 60)))(rng)
     batch = network.Batch(*(field[0] for field in drawn))
     inside = network._scores(trained, bank._fixed(training, motifs, 0), batch, training.form)
-    rows = batch.targets[batch.weights > 0, 0].astype(int)
+    rows = batch.targets[batch.weights > 0].astype(int)
     assert np.ptp(scores) > 2
     np.testing.assert_allclose(inside[batch.weights > 0], scores[rows], atol=0.02)
 

@@ -27,6 +27,7 @@ MAY_IMPORT = {
     "seql": BASE,
     "motifs": BASE,
     "export": BASE,
+    "effects": BASE | {"export"},
     "bias": {"core"},
     "sweep": {"errors", "core", "system"},
     "fitting": BASE | {"seql", "motifs"},
@@ -35,6 +36,7 @@ MAY_IMPORT = {
     "sklearn": BASE | {"fitting"},
     "studies": BASE | {"seql", "bias", "sweep", "fitting", "export"},
     "model/fitted.py": BASE | {"export"},  # `Model.save` calls the writers.
+    "model/panel.py": BASE | {"export"},
 }
 
 

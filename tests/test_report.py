@@ -44,12 +44,12 @@ def test_motifs_curves_and_marked_examples(show):
     model = jaxmotif.fit(sequences, labels, motifs=4)
     page = show(jaxmotif.html_report(model, sequences, labels))
     assert page.locator(".motif img").first.evaluate("image => image.naturalWidth") > 100
-    assert f"{model.training['held_out']['auc']:.4f}" in page.inner_text("#facts")
+    assert f"{model.training['held_out']['auc']:.4f}" in page.inner_text(".facts")
     assert page.locator("#held-out polyline").bounding_box()["height"] > 150
     assert page.locator("#path circle").count() == len(model.training["path"])
     assert page.locator("h2").first.inner_text() == "Motifs"
     assert model.patterns[0].pattern in page.locator(".motif details code").all_text_contents()
-    assert model.patterns[0].pattern not in page.locator("#patterns code").all_inner_texts()
+    assert model.patterns[0].pattern not in page.locator(".patterns code").all_inner_texts()
     assert set(page.locator(".sequence").all_inner_texts()) <= set(sequences)
     assert len(page.locator(".sequence .level5").first.inner_text()) >= 4
 
@@ -60,8 +60,8 @@ def test_users_text_stays_text_and_phrases_stand_in_context(show):
     model = jaxmotif.fit(texts, labels)
     page = show(jaxmotif.html_report(model, texts, labels, ids=[HOSTILE] * len(texts)))
     assert page.locator("script, img").count() == 0 and page.title() == "jaxmotif report"
-    assert HOSTILE in page.inner_text("#facts")
-    assert page.locator("#patterns b").first.inner_text().strip() == model.patterns[0].pattern
+    assert HOSTILE in page.inner_text(".facts")
+    assert page.locator(".patterns b").first.inner_text().strip() == model.patterns[0].pattern
 
 
 @pytest.mark.parametrize(

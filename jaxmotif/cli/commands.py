@@ -1,107 +1,78 @@
-"""The subcommands. Results go to standard output, all else to error."""
+"""The subcommands that use a model. Results go to standard output, all else to error."""
 
 import argparse
-import dataclasses
+import collections
+import itertools
 import json
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import jaxmotif
-from jaxmotif.data import dataset, outputs
-from jaxmotif.data.dataset import Dataset, Hints
+from jaxmotif import effects
+from jaxmotif.cli import common
+from jaxmotif.data import reading
+from jaxmotif.data.dataset import Dataset
+from jaxmotif.data.genome.peaks import GIVEN
+from jaxmotif.data.genome.reference import Genome
+from jaxmotif.data.reader import Hints
+from jaxmotif.effects import choices, symbols
+from jaxmotif.effects.changes import Effect
 from jaxmotif.errors import InputError
-from jaxmotif.export import bed, cells, summaries
-from jaxmotif.fitting.options import Options
+from jaxmotif.export import bed, by_symbol, cells, summaries, tracks
 from jaxmotif.model.fitted import Model
-from jaxmotif.system import budget, files, hosts, runtime
+from jaxmotif.model.panel import Panel
 
-_DATA_FLAGS = {"path", "positives", "negatives", "labels", "encoding"}
-
-
-def fit(args: argparse.Namespace) -> None:
-    options = dict(args.options)
-    runtime.use_compilation_cache()
-    with hosts.connect(args.coordinator, args.num_processes, args.process_id) as together:
-        if together.leads:
-            _check_out(args)
-        if args.index:
-            files.check_writable(args.index)
-        if (size := files.size(args.path, args.positives, args.negatives)) > 1e8:
-            _show(f"reading {budget.describe(size)}")
-        data = jaxmotif.read(**_data_flags(args), alphabet=args.alphabet, memory=args.memory)
-        labels = data.labels if args.positives else _labels(args, data)
-        options["loss"] = args.loss or data.implied_loss()
-        with data.located_errors():
-            options |= {"sample_weight": data.weights, "groups": data.groups, "hosts": together}
-            model = jaxmotif.fit(data.sequences, labels, progress=_show, **options)
-    if not together.leads:
-        return
-    model = dataclasses.replace(model, columns=data.columns)
-    if args.report:
-        model.save(args.out, {outputs.REPORT: _report(model, data, args.out)})
-    else:
-        model.save(args.out)
-        # An earlier one quotes sequences, even if the model is the same.
-        outputs.remove_if_ours(Path(args.out) / outputs.REPORT)
-    _show(f"\n{summaries.fitted(model)}\n\nWrote {args.out}")
-
-
-def _check_out(args: argparse.Namespace) -> None:
-    written = [outputs.MODEL, outputs.PATTERNS]
-    if args.report:
-        written.append(outputs.REPORT)
-    if "motifs" in Options(**args.options).possible_stages:
-        written += [outputs.MOTIFS, outputs.MEME, outputs.LOGOS]
-    inputs = filter(None, [args.path, args.positives, args.negatives, args.labels, args.known])
-    outputs.check_replaceable(args.out, written, inputs)
-
-
-def _report(model: Model, data: Dataset, out: str) -> str:
-    """The fit may have taken hours, so a failure saves the model, and Ctrl-C does where it can."""
-    runtime.release_memory()
-    try:
-        return jaxmotif.html_report(model, data.sequences, data.labels, ids=data.ids)
-    except BaseException as error:
-        if isinstance(error, Exception) or not (Path(out) / outputs.MODEL).exists():
-            model.save(out)
-            _show(f"Wrote {out}, without a report")
-        raise
+_BLOCK = 4096  # rows that are written at once
 
 
 def predict(args: argparse.Namespace) -> None:
-    model = jaxmotif.load(args.model)
+    fitted = jaxmotif.load(args.model)
+    models = fitted.outputs if isinstance(fitted, Panel) else {"": fitted}
     # Rows wait in a file, so that a fault late in the input leaves no partial table.
     with tempfile.SpooledTemporaryFile(1 << 24, "w+", encoding="utf-8") as table:
-        for data in _stream(args, model):
-            with data.located_errors():
-                scores = model.scores(data.sequences)
-            columns = {"id": data.ids, "prediction": model.decide(scores).tolist()}
-            if scores.shape[1] == 1:
-                columns["score"] = scores[:, 0].tolist()
-            if model.loss == "logistic":
-                names = [f"p_{label}" for label in model.classes]
-                columns |= zip(names, model.probabilities(scores).T.tolist(), strict=True)
+        for data in reading.stream(**_reading(args, fitted)):
+            columns: dict[str, list[Any]] = {"id": data.ids}
+            for name, model in models.items():
+                columns |= _predictions(model, data, prefix=name and f"{name}_")
             head = [] if table.tell() else [list(columns)]
             table.write(cells.format_tsv([*head, *zip(*columns.values(), strict=True)]))
         table.seek(0)
         shutil.copyfileobj(table, sys.stdout)
 
 
+def _predictions(model: Model, data: Dataset, prefix: str) -> dict[str, list[Any]]:
+    with data.located_errors():
+        scores = model.scores(data.sequences)
+    columns = {"prediction": model.decide(scores).tolist()}
+    if scores.shape[1] == 1:
+        columns["score"] = scores[:, 0].tolist()
+    if model.loss == "logistic":
+        names = [f"p_{label}" for label in model.classes]
+        columns |= zip(names, model.probabilities(scores).T.tolist(), strict=True)
+    return {prefix + name: column for name, column in columns.items()}
+
+
 def evaluate(args: argparse.Namespace) -> None:
     model = jaxmotif.load(args.model)
-    known: dict[str, Any] = {"alphabet": model.alphabet, "hints": _hints(model)}
-    data = jaxmotif.read(**_data_flags(args), **known, memory="auto")
+    data = jaxmotif.read(**_reading(args, model), memory="auto")
+    labels = common.labels(args, data)
+    if isinstance(model, Panel) and not isinstance(labels, dict):
+        labels = {data.columns.get("label", ""): labels}
     with data.located_errors():
-        measures = model.evaluate(data.sequences, _labels(args, data))
-    print(json.dumps(measures) if args.json else summaries.evaluated(measures))
+        measures = model.evaluate(data.sequences, labels)
+    if args.json:
+        print(json.dumps(measures))
+    else:
+        several = isinstance(model, Panel)
+        print(summaries.evaluated_outputs(measures) if several else summaries.evaluated(measures))
 
 
 def sites(args: argparse.Namespace) -> None:
     model = jaxmotif.load(args.model)
+    if isinstance(model, Panel) or args.output:
+        model = choices.output(model, args.output)
     motifs = model.enriched_motifs()
     terms = args.terms or ("enriched" if motifs or args.only_motifs else "patterns")
     if terms != "enriched":
@@ -111,37 +82,64 @@ def sites(args: argparse.Namespace) -> None:
         raise InputError(f"{args.model}: the model has no enriched motifs; {remedy}")
     patterns = model.patterns if terms in ("patterns", "all") else ()
     track = bed.Track(model, patterns, motifs, least=args.min_contribution, most=args.max_p_value)
-    for data in _stream(args, model):
+    for data in reading.stream(**_reading(args, model, width=GIVEN)):
         with data.located_errors():
-            sys.stdout.writelines(track.lines(data.ids, data.sequences))
+            sys.stdout.writelines(track.lines(data))
 
 
-def _data_flags(args: argparse.Namespace) -> dict[str, Any]:
-    return {k: v for k, v in vars(args).items() if k in _DATA_FLAGS or k.endswith("_column")}
+def explain(args: argparse.Namespace) -> None:
+    fitted = jaxmotif.load(args.model)
+    models = choices.outputs(fitted, args.output)
+    find = symbols.substitutions if args.mutations else symbols.shares
+    batches = reading.stream(**_reading(args, fitted))
+    first = next(batches)
+    table = by_symbol.Table(args.mutations, "" not in models, has_loci=any(first.loci))
+    for data in itertools.chain([first], batches):
+        for name, model in models.items():
+            with data.located_errors():
+                sys.stdout.writelines(table.lines(data, name, model, find(model, data.sequences)))
 
 
-def _hints(model: Model) -> Hints:
-    return Hints(model.columns, [str(label) for label in model.classes])
+def variants(args: argparse.Namespace) -> None:
+    model = jaxmotif.load(args.model)
+    flags = {
+        name: getattr(args, name) for name in ("genome", "alt", "strand", "output", "encoding")
+    }
+    found, outputs = (
+        effects.variants(model, args.path, **flags),
+        choices.outputs(model, args.output),
+    )
+    fields = len(Effect._fields) - ("" in outputs)  # The last is the output's name.
+    rows: list[tuple] = [Effect._fields[:fields]]
+    notes: collections.Counter[str] = collections.Counter()
+    for effect in found:
+        notes[effect.note.partition(":")[0]] += 1
+        rows.append(effect[:fields])
+        if len(rows) >= _BLOCK:
+            sys.stdout.write(cells.format_tsv(rows))
+            rows = []
+    sys.stdout.write(cells.format_tsv(rows))
+    common.show(summaries.scored({note: count // len(outputs) for note, count in notes.items()}))
 
 
-def _stream(args: argparse.Namespace, model: Model) -> Iterator[Dataset]:
-    return dataset.stream(**_data_flags(args), alphabet=model.alphabet, hints=_hints(model))
+def scan(args: argparse.Namespace) -> None:
+    model, genome = choices.output(jaxmotif.load(args.model), args.output), Genome(args.genome)
+    flags = {name: getattr(args, name) for name in ("regions", "step", "strand", "encoding")}
+    runs = effects.scan(model, genome, **flags)
+    if args.bigwig:
+        tracks.write_bigwig(args.bigwig, genome.sizes, runs)
+    else:
+        sys.stdout.writelines(tracks.bedgraph(runs))
 
 
-def _labels(args: argparse.Namespace, data: Dataset) -> list[str]:
-    if data.labels is None and args.positives:
-        raise InputError(f"`{args.command}` needs --negatives as well as --positives")
-    if data.labels is None:
-        raise InputError(
-            f"{args.path}: no labels; add --labels=TABLE, use --positives and --negatives, "
-            "or name a field of the FASTA titles with --label_column"
-        )
-    return data.labels
-
-
-def _show(stage: str) -> None:
-    """The work goes on if nobody reads about it any more, as after `2>&1 | head`."""
-    try:
-        print(stage, file=sys.stderr, flush=True)
-    except BrokenPipeError:
-        files.discard(sys.stderr)
+def _reading(args: argparse.Namespace, fitted: Model | Panel, width: str = "") -> dict[str, Any]:
+    """The data flags, with what the model knows. Intervals are cut as they were for its fit."""
+    model = fitted.first if isinstance(fitted, Panel) else fitted
+    columns = model.columns
+    if isinstance(fitted, Panel):
+        columns = columns | {"label": ",".join(fitted.outputs)}
+    flags = common.data_flags(args)
+    if args.genome and args.width == "auto":
+        flags["width"] = width or model.training.get("width", GIVEN)
+    hints = Hints(columns, [str(label) for label in model.classes])
+    return flags | {"alphabet": model.alphabet, "hints": hints}

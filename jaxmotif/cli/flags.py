@@ -9,12 +9,12 @@ from typing import Any, NoReturn
 
 from absl.flags import argparse_flags
 
-from jaxmotif.core.settings import SWITCH, Rule
+from jaxmotif.core.settings import SWITCH, Rule, whole
 from jaxmotif.errors import InputError
 from jaxmotif.fitting.options import Options
 from jaxmotif.system import files, hosts
 
-_SWITCHES = {"--report", "--json", "--only_motifs"}
+_SWITCHES = {"--report", "--json", "--only_motifs", "--mutations"}
 _SWITCHES |= {f"--{f.name}" for f in dataclasses.fields(Options) if f.metadata["rule"] is SWITCH}
 _TRUTH = {"true": True, "false": False, "1": True, "0": False}
 
@@ -35,7 +35,11 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
         f"{w}=true" if w in _SWITCHES and after.lower() not in _TRUTH else w for w, after in pairs
     ]
     args, left = _parser().parse_known_args(words)
-    if left and args.path is None and (left[0] == "-" or not left[0].startswith("-")):
+    if (
+        left
+        and getattr(args, "path", "") is None
+        and (left[0] == "-" or not left[0].startswith("-"))
+    ):
         args.path = left.pop(0)  # It loses an optional DATA that a flag parts from DIR.
     if left:
         shown = " ".join(left)
@@ -54,7 +58,15 @@ def _parser() -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=purpose, description=purpose)
         if name != "fit":
             sub.add_argument("model", metavar="DIR", help="the folder that `fit` wrote")
-        _add_data(sub, labelled=name in ("fit", "evaluate"))
+        if name not in ("fit", "predict", "evaluate"):
+            sub.add_argument(
+                "--output", metavar="NAME", help="one of several label columns, or of many classes"
+            )
+        if name not in ("variants", "scan"):
+            _add_data(sub, labelled=name in ("fit", "evaluate"))
+        sub.add_argument(
+            "--encoding", metavar="NAME", help="of text, such as cp1252 (default: UTF-8)"
+        )
         return sub
 
     fit = command("fit", "Fit a model to labelled sequences.")
@@ -68,10 +80,46 @@ def _parser() -> argparse.ArgumentParser:
         fit.add_argument(
             f"--{name}", type=kind, metavar="N" if kind is int else "ADDRESS", help=purpose
         )
-    command("predict", "Score sequences, as TSV on standard output.")
+    command("predict", "Score sequences, as TSV.")
     evaluate = command("evaluate", "Measure a model on labelled sequences.")
     _add_switch(evaluate, "json", "print JSON")
-    sites = command("sites", "List the matches of motifs or patterns, as BED on standard output.")
+    _add_sites(command("sites", "List the matches of motifs or patterns, as BED."))
+    explain = command("explain", "List each symbol's share of the score, as TSV.")
+    _add_switch(explain, "mutations", "list what each substitution changes instead")
+    _add_variants(command("variants", "Score the alleles of a VCF or pairs of sequences, as TSV."))
+    _add_scan(command("scan", "Score windows along a genome, as bedGraph or bigWig."))
+    return root
+
+
+def _add_variants(variants: argparse.ArgumentParser) -> None:
+    variants.add_argument(
+        "path", metavar="DATA", help="VCF; or a table of sequences, with the columns ref and alt"
+    )
+    variants.add_argument("--genome", metavar="FILE", help="FASTA or 2bit, for VCF")
+    variants.add_argument(
+        "--alt", metavar="FILE", help="DATA's sequences again, with their changes"
+    )
+    _add_strand(variants)
+
+
+def _add_scan(scan: argparse.ArgumentParser) -> None:
+    scan.add_argument("genome", metavar="GENOME", help="FASTA or 2bit")
+    scan.add_argument("--regions", metavar="BED", help="scan only these")
+    scan.add_argument("--step", metavar="N", type=int, help="bases a bin; default: half a window")
+    scan.add_argument("--bigwig", metavar="FILE", help="write this, in place of standard output")
+    _add_strand(scan)
+
+
+def _add_strand(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "--strand",
+        choices=["both", "+", "-"],
+        default="both",
+        help="for a model of one strand; both, the default, takes the higher score",
+    )
+
+
+def _add_sites(sites: argparse.ArgumentParser) -> None:
     sites.add_argument(
         "--terms",
         choices=["enriched", "motifs", "patterns", "all"],
@@ -87,7 +135,6 @@ def _parser() -> argparse.ArgumentParser:
     sites.add_argument(
         "--min_contribution", metavar="N", type=float, default=0, help="leave out weaker sites"
     )
-    return root
 
 
 def _add_data(command: argparse.ArgumentParser, *, labelled: bool) -> None:
@@ -95,22 +142,29 @@ def _add_data(command: argparse.ArgumentParser, *, labelled: bool) -> None:
         "path",
         metavar="DATA",
         nargs="?" if labelled else None,
-        help="a table, workbook, FASTA, FASTQ, or a folder of files; - is standard input",
+        help="a table, workbook, FASTA, FASTQ, BED, or a folder of files; - is standard input",
     )
     command.add_argument("--sequence_column", metavar="NAME", help="a table's sequences")
+    command.add_argument("--genome", metavar="FILE", help="FASTA or 2bit, for BED and peak files")
     command.add_argument(
-        "--encoding", metavar="NAME", help="of text, such as cp1252 (default: UTF-8)"
+        "--width",
+        metavar="N|given",
+        type=functools.partial(_parse, whole(1)),
+        default="auto",
+        help="of the windows around summits or middles; given takes the intervals whole",
     )
     if labelled:
         command.add_argument(
-            "--label_column", metavar="NAME", help="a table's labels, or a field of FASTA titles"
+            "--label_column",
+            metavar="NAME",
+            help="a table's labels, or a field of FASTA titles; a,b,c fits several",
         )
         command.add_argument("--labels", metavar="TABLE", help="ids and labels for DATA")
         command.add_argument("--positives", metavar="FILE", help="one class, in place of DATA")
         command.add_argument(
             "--negatives",
             metavar="FILE",
-            help="the other class; fit's default is shuffles of the positives",
+            help="the other class; by default, windows of --genome or else shuffles",
         )
 
 

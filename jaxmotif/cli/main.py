@@ -14,9 +14,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     logging.basicConfig(format="jaxmotif: %(message)s")
     try:
         args = flags.parse(sys.argv[1:] if argv is None else argv)
-        from jaxmotif.cli import commands  # Help and mistakes needn't wait for its imports.
+        from jaxmotif.cli import commands, fitting  # Help and mistakes needn't wait for them.
 
-        getattr(commands, args.command)(args)
+        getattr(fitting if args.command == "fit" else commands, args.command)(args)
         sys.stdout.flush()
     except BrokenPipeError:  # The reader has what it wanted.
         files.discard(sys.stdout)

@@ -105,6 +105,11 @@ def encode_batches(
         first += len(batch) or 1
 
 
+def token_names(corpus: Corpus, alphabet: str) -> list[str]:
+    """By token, starting with the unknown symbol."""
+    return [{"dna": "N", "rna": "N", "protein": "X"}.get(alphabet, "??"), *corpus.symbols]
+
+
 def choose(sequences: Sequence[Text], alphabet: str) -> str:
     """The alphabet named, or the detected one for `auto`."""
     if alphabet not in ("auto", *ALPHABETS):

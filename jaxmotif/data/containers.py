@@ -23,3 +23,14 @@ def rows(given: Any, role: str) -> list[Any]:
     if isinstance(given, str | bytes | os.PathLike) or not isinstance(given, Iterable):
         raise InputError(f"give a list of {role}s; jaxmotif.read(path) reads a file")
     return list(given)
+
+
+def columns(given: Any) -> dict[str, list[Any]] | None:
+    """By name, from a dict of columns or a table of several. None for anything else."""
+    if hasattr(given, "columns") and len(given.columns) > 1:
+        if len(set(given.columns)) < len(given.columns):
+            raise InputError("two columns of labels have one name")
+        given = {name: given[name] for name in given.columns}
+    if not isinstance(given, Mapping) or any(map(np.isscalar, given.values())):
+        return None
+    return {str(name): rows(cells, "label") for name, cells in given.items()}

@@ -23,6 +23,24 @@ class Corpus(NamedTuple):
     def lengths(self) -> np.ndarray:
         return np.diff(self.starts) - 1
 
+    @property
+    def owners(self) -> np.ndarray:
+        """[tokens] the row of each."""
+        return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
+
+    @property
+    def are_symbols(self) -> np.ndarray:
+        """[tokens] whether it stands for a symbol, known or not, and doesn't close a row."""
+        flags = np.ones(len(self.tokens), bool)
+        flags[self.starts[1:] - 1] = False
+        return flags
+
+    def cut(self, firsts: np.ndarray, lengths: np.ndarray) -> "Corpus":
+        """Many short stretches of tokens in memory, as rows."""
+        ends = np.cumsum(lengths + 1)
+        places = np.repeat(firsts + lengths + 1 - ends, lengths + 1) + np.arange(ends[-1])
+        return closed(self.tokens.take(places), lengths, self.symbols)
+
     def take(self, rows: np.ndarray, longest: int | None = None) -> "Corpus":
         """Those rows, in memory, each cut to its first `longest` symbols."""
         begins = self.starts[rows]
@@ -31,9 +49,9 @@ class Corpus(NamedTuple):
         tokens = np.concatenate([self.tokens[:0], *(self.tokens[a:b] for a, b in spans)])
         return closed(tokens, lengths, self.symbols)
 
-    def batches(self) -> Iterator["Corpus"]:
+    def batches(self, size: int = _STRETCH) -> Iterator["Corpus"]:
         """All rows, in memory a few at a time."""
-        edges = np.unique(np.searchsorted(self.starts, np.arange(0, len(self.tokens), _STRETCH)))
+        edges = np.unique(np.searchsorted(self.starts, np.arange(0, len(self.tokens), size)))
         for first, last in itertools.pairwise([*edges.tolist(), len(self.starts) - 1]):
             if first < last:
                 starts = self.starts[first : last + 1]
@@ -45,9 +63,25 @@ def reverse_complement(tokens: np.ndarray) -> np.ndarray:
     return np.array([BREAK, 4, 3, 2, 1], tokens.dtype)[tokens[..., ::-1]]
 
 
+def flipped(corpus: Corpus) -> Corpus:
+    """The other strand of each row. The rows come in reverse order."""
+    tokens = np.roll(reverse_complement(corpus.tokens), -1)
+    return closed(tokens, corpus.lengths[::-1], corpus.symbols)
+
+
 def reverse_complement_columns(matrix: Array) -> Array:
     """The same for a value of each base at each place, [..., length, 4]."""
     return matrix[..., ::-1, ::-1]
+
+
+def word_codes(tokens: np.ndarray, shape: Sequence[int], base: int) -> np.ndarray:
+    """[tokens] the word that starts at each, as a number whose digits stand at these offsets."""
+    padded = np.append(tokens, np.zeros(shape[-1], tokens.dtype))
+    codes = np.zeros(len(tokens), np.min_scalar_type(base ** len(shape)))
+    for offset in shape:
+        codes *= base
+        codes += padded[offset : offset + len(tokens)]
+    return codes
 
 
 def joined(parts: Sequence[Corpus]) -> Corpus:
@@ -58,7 +92,8 @@ def joined(parts: Sequence[Corpus]) -> Corpus:
 
 def closed(tokens: np.ndarray, lengths: Iterable[int], symbols: Sequence[str]) -> Corpus:
     """Closes each sequence with a BREAK; `tokens` holds one spare place after each."""
-    starts = np.append(0, np.cumsum(np.fromiter(lengths, np.int64) + 1))
+    sizes = lengths if isinstance(lengths, np.ndarray) else np.fromiter(lengths, np.int64)
+    starts = np.append(0, np.cumsum(sizes + 1))
     tokens = tokens.astype(np.min_scalar_type(len(symbols)), copy=False)
     tokens[starts[1:] - 1] = BREAK
     return Corpus(tokens, starts, tuple(symbols))

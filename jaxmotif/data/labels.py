@@ -1,11 +1,12 @@
 """What labels mean: classes or measurements, and how much each row counts."""
 
 import collections
+import contextlib
 import decimal
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from jaxmotif import errors
 from jaxmotif.core import losses
 from jaxmotif.core.labels import Label, Labels
 from jaxmotif.data import containers, polarity
-from jaxmotif.errors import InputError, LabelError
+from jaxmotif.errors import InputError, LabelError, RowError
 from jaxmotif.system.files import NUMBER
 
 NEGATIVE, POSITIVE = "negative", "positive"
@@ -178,6 +179,26 @@ def tame(labels: Labels, weights: np.ndarray) -> Labels:
         fault = f"the value {labels.values[row]:g} is far from all others"
         errors.warn(LabelError(row, f"{fault}, so it is fitted and scored as {tamed[row]:g}"))
     return labels._replace(values=tamed)
+
+
+@contextlib.contextmanager
+def filled_rows(column: str, cells: Sequence[object]) -> Iterator[list[int]]:
+    """Those that aren't blank. Inside, a fault among them gets its own row, and the column."""
+    texts = ("" if cell is None else str(cell).strip().lower() for cell in cells)
+    rows = [row for row, text in enumerate(texts) if text not in _MISSING and text != "na"]
+    if not rows:
+        raise InputError(f"column {column!r} holds no label")
+
+    def restated(error: RowError) -> RowError:
+        return type(error)(rows[error.row], f"in column {column!r}, {error.fault}")
+
+    with errors.restating(restated):
+        try:
+            yield rows
+        except InputError as error:
+            if isinstance(error, RowError):
+                raise
+            raise InputError(f"in column {column!r}, {error}") from None
 
 
 def plain(given: Iterable[object], role: str = "label", *, keep_na: bool = False) -> list[Label]:

@@ -10,6 +10,7 @@ from jaxmotif.system import files
 
 MODEL, PATTERNS, REPORT = "model.json", "patterns.tsv", "report.html"
 MOTIFS, MEME, LOGOS = "motifs.tsv", "motifs.meme", "logos/motif_*.svg"
+BACKGROUND = "background.bed"
 
 _Check = Callable[[Path, bytes], bool]  # of a file and its first bytes
 
@@ -71,5 +72,5 @@ _CHECKS: dict[str, _Check] = {
     MODEL: _is_model,
     PATTERNS: _is_table(b"pattern\tweight\t"),
     MOTIFS: _is_table(b"name\tclass\tconsensus\tp_value\t"),
-    **dict.fromkeys([REPORT, MEME, LOGOS], _is_marked),
+    **dict.fromkeys([REPORT, MEME, LOGOS, BACKGROUND], _is_marked),
 }

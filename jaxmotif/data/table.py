@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from jaxmotif.data.genome.loci import Locus
 from jaxmotif.errors import InputError
 from jaxmotif.system import files
 
@@ -21,6 +22,7 @@ class Table(NamedTuple):
     has_header: bool = False
     separator: str = ""
     notes: str = ""  # for records, what their NOTE column holds: "title", "folder" or "nothing"
+    loci: Sequence[Locus] = ()  # for intervals, where the last column's sequences lie
 
 
 class Record(NamedTuple):

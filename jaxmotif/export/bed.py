@@ -1,4 +1,4 @@
-"""Sites as BED lines: id, start, end, name, score, strand, contribution, any class, p-value."""
+"""Sites as BED, with their contributions and p-values; and a drawn background."""
 
 import dataclasses
 from collections.abc import Iterator, Sequence
@@ -6,15 +6,16 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from jaxmotif.data import alphabets
-from jaxmotif.data.alphabets import Text
+from jaxmotif.data.dataset import Dataset
+from jaxmotif.data.genome.loci import Locus
+from jaxmotif.data.labels import NEGATIVE
 from jaxmotif.export import cells
 from jaxmotif.model import sites
-from jaxmotif.model.chance import Tail
+from jaxmotif.model.chance import Tail, as_listed
 from jaxmotif.model.fitted import Model
 from jaxmotif.model.matrices import Motif
 from jaxmotif.model.terms import Term
-
-_USUAL_P_VALUE = 1e-4
+from jaxmotif.system import files
 
 
 class Track:
@@ -36,11 +37,10 @@ class Track:
     ):
         self._least, self._most = least, most
         self._tails = [Tail.of(motif) for motif in motifs]
-        pairs = zip(motifs, self._tails, strict=True)
         self._model = dataclasses.replace(
             model,
             patterns=tuple(term for term in patterns if abs(term.weight) >= least),
-            motifs=tuple(m._replace(threshold=_threshold(m, tail, most)) for m, tail in pairs),
+            motifs=tuple(as_listed(motif, most) for motif in motifs),
             filters=(),
             composition=(),
         )
@@ -55,10 +55,15 @@ class Track:
         many = len(model.classes) > 2
         self._classes = [f"\t{cells.inert(str(label))}" if many else "" for label in labels]
 
-    def lines(self, ids: Sequence[str], sequences: Sequence[Text]) -> Iterator[str]:
+    def lines(self, data: Dataset) -> Iterator[str]:
         """Blocks of lines. BED's score is the contribution, with 1000 for the largest possible."""
-        owners, names = [cells.inert(name or ".") for name in ids], self._names
-        for found in self._model.find_sites(sequences, distinct=True):
+        pairs, names = zip(data.ids, data.loci, strict=True), self._names
+        places = [locus or Locus(name or ".", 0, 0) for name, locus in pairs]
+        owners = [cells.inert(place.chrom) for place in places]
+        anchors = np.array([own.end if own.strand == "-" else own.start for own in places])
+        are_minus = np.array([own.strand == "-" for own in places])
+        for found in self._model.find_sites(data.sequences, distinct=True):
+            found = _in_genome(found, anchors[found.rows], are_minus[found.rows])
             contributions = self._weights[found.features] * found.values + 0.0
             scores = np.rint(1000 * np.minimum(abs(contributions) / self._largest, 1)).astype(int)
             p_values = self._p_values(found)
@@ -80,13 +85,20 @@ class Track:
         return p_values
 
 
-def _threshold(motif: Motif, tail: Tail, most: float | None) -> float:
-    if most is not None:
-        return tail.threshold(most)
-    if motif.window:  # Chance has only a few places to try.
-        return motif.threshold
-    best = motif.bias + np.max(motif.matrix, axis=1).sum()
-    return max(motif.threshold, min(tail.threshold(_USUAL_P_VALUE), best))
+def background(data: Dataset) -> str:
+    """The negatives that were drawn from a genome."""
+    drawn = (own for own, label in zip(data.loci, data.labels, strict=True) if label == NEGATIVE)
+    rows = [(*own[:3], own.title, 0, own.strand) for own in drawn if own]
+    return f"# {files.MARK}\n" + cells.format_tsv(rows)
+
+
+def _in_genome(found: sites.Sites, anchors: np.ndarray, is_minus: np.ndarray) -> sites.Sites:
+    """From where each one's sequence begins, and whether that runs backwards."""
+    return found._replace(
+        starts=anchors + np.where(is_minus, -found.ends, found.starts),
+        ends=anchors + np.where(is_minus, -found.starts, found.ends),
+        flipped=found.flipped ^ is_minus,
+    )
 
 
 def _chance(term: Term, alphabet: str) -> float:

@@ -11,6 +11,7 @@ from jaxmotif.export import charts, logos, tables
 from jaxmotif.export.logos import Logo
 from jaxmotif.model.fitted import Model
 from jaxmotif.model.matrices import Motif, Table
+from jaxmotif.model.panel import Panel
 from jaxmotif.model.terms import Term
 
 _TRIED = 300  # the strongest patterns
@@ -23,6 +24,7 @@ def of(model: Model, motif: Motif, pieces: Sequence[Term]) -> dict[str, Any]:
     return {
         "motif": motif,
         "marks": model.marked_by(motif),
+        "enriched_in": len(model.classes) > 2 and str(model.marked_by(motif)),
         "logo": _image(motif.probabilities, model.alphabet),
         "reverse": model.alphabet == "dna" and _image(motif.probabilities, "dna", reverse=True),
         "known": motif.known and _image(motif.known[0].probabilities, model.alphabet),
@@ -32,6 +34,29 @@ def of(model: Model, motif: Motif, pieces: Sequence[Term]) -> dict[str, Any]:
         "places": charts.places(motif, "residues" if model.alphabet == "protein" else "bases"),
         "pieces": pieces,
     }
+
+
+def matrix(panel: Panel) -> list[tuple[dict[str, Any], list[dict[str, Any]]]]:
+    """For each motif of several outputs, its card and a cell for each output."""
+    overview, rows = panel.overview(), []
+    for motif in overview.shown_motifs():
+        versions = panel.versions(motif)
+        marked = sorted(
+            (own.p_value, name)
+            for name, own in versions.items()
+            if own in panel[name].enriched_motifs()
+        )
+        card = of(overview, motif, []) | {"enriched_in": ", ".join(name for _, name in marked)}
+        rows.append((card, [_cell(versions.get(name)) for name in panel.outputs]))
+    return rows
+
+
+def _cell(motif: Motif | None) -> dict[str, Any]:
+    """A level from −5 to 5, for each doubling of the share."""
+    if motif is None or motif.p_value == 1:
+        return {"shares": motif and motif.shares, "level": 0}
+    ratio = np.log2((motif.shares[1] + 0.01) / (motif.shares[0] + 0.01))
+    return {"shares": motif.shares, "level": int(np.sign(ratio) * min(np.ceil(abs(ratio)), 5))}
 
 
 def pieces(model: Model, motifs: Sequence[Motif]) -> dict[str, list[Term]]:

@@ -21,6 +21,11 @@ def format_tsv(rows: Iterable[Sequence[object]]) -> str:
     return text.getvalue()
 
 
+def field(text: str) -> str:
+    """One cell of such text."""
+    return format_tsv([[text]])[:-1]
+
+
 def printable(text: str) -> str:
     """Spells out tabs, line ends and terminal controls as `\\t`, `\\n` and `\\x1b`."""
     if text.isprintable():

@@ -11,6 +11,7 @@ from jaxmotif.model.fitted import Model
 from jaxmotif.model.matrices import Motif
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 62, 345, 12, 232
+_QUANTITIES = {"gc": "GC content, %", "masked": "soft-masked bases, %"}
 
 
 def held_out(model: Model) -> dict[str, Any]:
@@ -33,6 +34,23 @@ def penalty_path(model: Model) -> dict[str, Any]:
         for at, stop in zip(chart["series"][0]["points"], stops, strict=True)
     ]
     return chart
+
+
+def background(model: Model) -> list[dict[str, Any]]:
+    """How negatives from a genome match the peaks. A genome without repeats has one chart."""
+    found = []
+    for name, sides in model.training.get("background", {}).items():
+        if any(side["mean"] for side in sides.values()):
+            series = {side: _steps(own["histogram"]) for side, own in sides.items()}
+            chart = _chart(series, _QUANTITIES[name], "% of the windows")
+            chart["series"][1]["dashed"] = True  # It may lie exactly on the first.
+            found.append(chart)
+    return found
+
+
+def _steps(shares: Sequence[float]) -> list[list[float]]:
+    width = 100 / len(shares)
+    return [[width * (at + end), 100 * share] for at, share in enumerate(shares) for end in (0, 1)]
 
 
 def places(motif: Motif, unit: str) -> dict[str, Any]:

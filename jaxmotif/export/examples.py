@@ -9,7 +9,7 @@ import numpy as np
 
 from jaxmotif.data import alphabets
 from jaxmotif.data.alphabets import Text
-from jaxmotif.model.explaining import Explanation
+from jaxmotif.model import explaining
 from jaxmotif.model.fitted import Model
 from jaxmotif.model.terms import Term
 
@@ -43,16 +43,18 @@ def marked(
             ].tolist()
     chosen = list(dict.fromkeys(chosen))
     texts = [sequences[row] for row in chosen]
-    explanations = model.explain_each(texts, [None] * len(texts))
-    heats = [
-        _heat(len(_tokens(text, model)), found)
-        for text, found in zip(texts, explanations, strict=True)
-    ]
+    totals, heats, by_output = [], [], model.by_output()
+    for text, own in zip(texts, model.scores(texts), strict=True):
+        name, single = list(by_output.items())[own.argmax()]
+        corpus = alphabets.encode([text], model.alphabet, model.reading)
+        heats.append(explaining.symbol_shares(single.kinds(), single.windows, corpus)[:-1])
+        totals.append({"score": own.max(), "output": name})
     hottest = max(abs(heat).max(initial=1e-300) for heat in heats)
     return [
-        {"id": ids[row], "label": None if labels is None else labels[row], "explanation": found}
+        {"id": ids[row], "label": None if labels is None else labels[row]}
+        | total
         | _spans(_tokens(text, model), heat / hottest, model.alphabet)
-        for row, text, found, heat in zip(chosen, texts, explanations, heats, strict=True)
+        for row, text, total, heat in zip(chosen, texts, totals, heats, strict=True)
     ]
 
 
@@ -118,19 +120,9 @@ def _sample(sequences: Sequence[Text]) -> np.ndarray:
 def _tokens(text: Text, model: Model) -> list[str]:
     """The symbols as the model sees them, each with any space that follows it."""
     corpus = alphabets.encode([text], model.alphabet, model.reading)
-    unknown = {"dna": "N", "rna": "N", "protein": "X"}.get(model.alphabet, "??")
     space = " " if model.alphabet in _SHOWN else ""
-    names = [symbol + space for symbol in (unknown, *corpus.symbols)]
+    names = [symbol + space for symbol in alphabets.token_names(corpus, model.alphabet)]
     return [names[token] for token in corpus.tokens[:-1].tolist()]
-
-
-def _heat(length: int, explanation: Explanation) -> np.ndarray:
-    """Each contribution, spread evenly over the symbols of its sites."""
-    heat = np.zeros(length)
-    for _, contribution, sites in explanation.contributions:
-        for start, end, _ in sites:
-            heat[start:end] += contribution / (len(sites) * (end - start))
-    return heat
 
 
 def _spans(tokens: Sequence[str], heat: np.ndarray, alphabet: str) -> dict[str, Any]:

@@ -6,20 +6,21 @@ from pathlib import Path
 from jaxmotif.data import outputs
 from jaxmotif.export import logos, meme, tables
 from jaxmotif.model.fitted import Model
+from jaxmotif.model.panel import Panel
 from jaxmotif.system import files
 
 # In the order of writing. A writer gives None if the model has nothing for it.
-WRITERS: dict[str, Callable[[Model], str | None]] = {
+WRITERS: dict[str, Callable[[Model | Panel], str | None]] = {
     outputs.PATTERNS: tables.patterns,
     outputs.MOTIFS: tables.motifs,
-    outputs.MEME: meme.text,
-    outputs.MODEL: Model.to_json,
+    outputs.MEME: lambda model: meme.text(model.overview()),
+    outputs.MODEL: lambda model: model.to_json(),
 }
 
 
-def save(model: Model, folder: files.PathLike, extras: Mapping[str, str]) -> None:
+def save(model: Model | Panel, folder: files.PathLike, extras: Mapping[str, str]) -> None:
     written = {name: text for name, write in WRITERS.items() if (text := write(model))}
-    contents = {**extras, **_logos(model), **written}
+    contents = {**extras, **_logos(model.overview()), **written}
     outputs.check_replaceable(folder, contents)
     is_same = files.holds(Path(folder) / outputs.MODEL, contents[outputs.MODEL])
     stale = [] if is_same else outputs.others(folder, contents)  # They describe an earlier model.

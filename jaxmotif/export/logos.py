@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from jaxmotif.data import alphabets
 from jaxmotif.data.corpus import reverse_complement_columns
 from jaxmotif.errors import InputError
+from jaxmotif.export import cells
 from jaxmotif.model.matrices import Table
 from jaxmotif.system import files
 
@@ -27,6 +28,7 @@ _RESIDUE_COLOURS = {  # polar, amide, basic, acidic, hydrophobic
     "AFILMPVW": "#221e22",
 }
 _VISIBLE = 0.01  # bits
+_MOST_TICKS = 180
 COLUMN, _HEIGHT = 17, 60  # pixels
 _LEFT, _TOP, _BELOW = 30, 6, 16
 
@@ -63,17 +65,13 @@ class Logo(NamedTuple):
                     yield self.symbols[at], column, bottom, heights[at]
                     bottom += heights[at]
 
-    def colour(self, symbol: str) -> str:
-        kinds = _RESIDUE_COLOURS if len(self.symbols) > 4 else _BASE_COLOURS
-        return next(colour for kind, colour in kinds.items() if symbol in kind)
-
 
 def svg(logo: Logo) -> str:
     """Written directly, as Matplotlib would take a tenth of a second for each."""
     width, floor = _LEFT + COLUMN * len(logo.probabilities) + 4, _TOP + _HEIGHT
     scale, letters = _HEIGHT / logo.most, list(logo.letters())
     shapes = [
-        f'<path id="{symbol}" fill="{logo.colour(symbol)}" d="{_outline(symbol)}"/>'
+        f'<path id="{symbol}" fill="{_colour(symbol, logo.symbols)}" d="{_outline(symbol)}"/>'
         for symbol in sorted({letter[0] for letter in letters})
     ]
     uses = [
@@ -100,20 +98,57 @@ def svg(logo: Logo) -> str:
 
 
 def plot(logo: Logo, ax: Axes | None) -> Axes:
+    width = len(logo.probabilities)
+    ax = _with_letters(ax, (0.8 + 0.3 * width, 1.6), logo.letters(), logo.symbols)
+    ax.set(xlim=(0.5, width + 0.5), ylim=(0, logo.most), xticks=logo.ticks, ylabel="bits")
+    return ax
+
+
+def plot_shares(names: Sequence[str], heights: np.ndarray, alphabet: str, ax: Axes | None) -> Axes:
+    """Letters for molecules, and for other symbols bars."""
+    symbols, positions = alphabets.encode([], alphabet).symbols, np.arange(1, len(names) + 1)
+    is_molecule = alphabet in alphabets.MOLECULES
+    letters = [
+        (n, at, 0.0, heights[at]) for at, n in enumerate(names) if is_molecule and n in symbols
+    ]
+    size = float(np.clip(0.13 * len(names), 6, 24)), 2.0 if is_molecule else 3.0
+    ax = _with_letters(ax, size, letters, symbols)
+    if not is_molecule:
+        ax.bar(positions, heights, color=np.where(heights > 0, "#d55e00", "#0072b2"))
+    if not is_molecule and len(names) <= _MOST_TICKS:
+        ax.set_xticks(positions, map(cells.printable, names), rotation=90, parse_math=False)
+    else:
+        ax.set_xlabel("position")
+    low, high = heights.min(initial=0), heights.max(initial=0)
+    margin = 0.05 * (high - low) or 1
+    ax.axhline(0, color="#56616a", linewidth=0.5)
+    ax.set(xlim=(0.5, len(names) + 1), ylim=(low - margin, high + margin), ylabel="share of score")
+    return ax
+
+
+def _with_letters(
+    ax: Axes | None,
+    size: tuple[float, float],
+    letters: Iterable[tuple[str, int, float, float]],
+    symbols: Sequence[str],
+) -> Axes:
     from matplotlib import pyplot
     from matplotlib.patches import PathPatch
     from matplotlib.transforms import Affine2D
 
-    width = len(logo.probabilities)
-    ax = ax or pyplot.subplots(figsize=(0.8 + 0.3 * width, 1.6), layout="constrained")[1]
-    for symbol, column, bottom, height in logo.letters():
+    ax = ax or pyplot.subplots(figsize=size, layout="constrained")[1]
+    for symbol, column, bottom, height in letters:
         shape = _glyph(symbol).transformed(
             Affine2D().scale(1, height).translate(column + 0.5, bottom)
         )
-        ax.add_patch(PathPatch(shape, facecolor=logo.colour(symbol), linewidth=0))
-    ax.set(xlim=(0.5, width + 0.5), ylim=(0, logo.most), xticks=logo.ticks, ylabel="bits")
+        ax.add_artist(PathPatch(shape, facecolor=_colour(symbol, symbols), linewidth=0))
     ax.spines[["top", "right"]].set_visible(False)
     return ax
+
+
+def _colour(symbol: str, symbols: Sequence[str]) -> str:
+    kinds = _RESIDUE_COLOURS if len(symbols) > 4 else _BASE_COLOURS
+    return next(colour for kind, colour in kinds.items() if symbol in kind)
 
 
 @functools.cache

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from jaxmotif.data import alphabets
 from jaxmotif.model.fitted import Model
 from jaxmotif.system import files
 
@@ -12,7 +11,7 @@ def text(model: Model) -> str | None:
     motifs, alphabet = model.enriched_motifs(), model.alphabet
     if not motifs:
         return None
-    symbols = alphabets.encode([], alphabet).symbols
+    symbols = model.symbols
     kept = [at for at, symbol in enumerate(symbols) if alphabet != "protein" or symbol not in "OU"]
     letters = [symbols[at] for at in kept]
     blocks = ["MEME version 4", files.MARK, f"ALPHABET= {''.join(letters)}"]

@@ -7,6 +7,7 @@ from jaxmotif.export import tables
 from jaxmotif.export.cells import printable
 from jaxmotif.model.fitted import Model
 from jaxmotif.model.matrices import Motif
+from jaxmotif.model.panel import Panel
 from jaxmotif.model.terms import Term
 
 _TOP = 10
@@ -22,7 +23,9 @@ _MEASURES = {
 }
 
 
-def fitted(model: Model) -> str:
+def fitted(model: Model | Panel) -> str:
+    if isinstance(model, Panel):
+        return f"{panel_headline(model)}\n\n{_aligned(output_rows(model))}{_panel_motifs(model)}"
     text = "\n".join(f"{name:<10}{printable(fact)}" for name, fact in facts(model))
     motifs = [_motifs(model, own) for own in (model.enriched_motifs(), model.other_motifs())]
     return f"{printable(headline(model))}\n\n".lstrip() + text + "".join(motifs) + _patterns(model)
@@ -60,6 +63,7 @@ def facts(model: Model) -> list[tuple[str, str]]:
     lines = [
         ("Read", read),
         ("Classes", classes or "none: the labels are measurements"),
+        *_origin(training),
         ("Chose", ", ".join(chose)),
         *_groups(training),
         ("Held out", _held_out(training["held_out"])),
@@ -72,7 +76,7 @@ def facts(model: Model) -> list[tuple[str, str]]:
         ("Patterns", f"{len(model.patterns):,}" if model.patterns else "none earned a weight")
     )
     if model.motifs or "motifs" in options.get("stages", ""):
-        lines.append(("Motifs", str(len(model.motifs) or "none is enriched beyond chance")))
+        lines.append(("Motifs", str(len(model.shown_motifs()) or "none is enriched beyond chance")))
     counts = [(len(model.filters), "filters")]
     counts += [(len(block.names), f"of {block.kind}") for block in model.composition]
     if others := ", ".join(f"{size:,} {name}" for size, name in counts if size):
@@ -98,6 +102,42 @@ def headline(model: Model) -> str:
     return " ".join(sentences)
 
 
+def panel_headline(panel: Panel) -> str:
+    told = sum(not model.training["found_nothing"] for model in panel.outputs.values())
+    count = len(panel.overview().shown_motifs())
+    motifs = {0: "", 1: " One motif marks them."}.get(count, f" {count} motifs mark them.")
+    return (
+        f"The sequences predict {told} of the {len(panel.outputs)} outputs beyond chance.{motifs}"
+    )
+
+
+def output_rows(panel: Panel) -> list[list[str]]:
+    """A table, with its header."""
+    rows = [["output", "rows", *(["positive"] if panel.first.classes else []), "held out", "model"]]
+    for name, model in panel.outputs.items():
+        training, measures = model.training, model.training["held_out"]
+        positives = [f"{c} ({training['class_sizes'][1]:,})" for c in model.classes[1:]]
+        kept = [own["name"] for own in training["stages"] if own["score"] is not None]
+        parts = "found nothing" if training["found_nothing"] else ", ".join(kept) or "patterns"
+        lead = _lead(measures) if measures else "no rows"
+        rows.append([name, f"{training['sequences']:,}", *positives, lead, parts])
+    return rows
+
+
+def _panel_motifs(panel: Panel) -> str:
+    lines = []
+    for motif in panel.overview().shown_motifs():
+        versions = sorted(panel.versions(motif).items(), key=lambda item: item[1].p_value)
+        marked = [
+            f"{name} ({own.shares[1]:.0%} against {own.shares[0]:.0%})"
+            for name, own in versions[:_TOP]
+            if own.p_value < 1
+        ]
+        known = f" {motif.known[0].name}-like" if motif.known else ""
+        lines.append(printable(f"{motif.name} {motif.consensus}{known}: {', '.join(marked)}"))
+    return "\n\n" + "\n".join(lines) if lines else ""
+
+
 def _makeup(model: Model) -> list[str]:
     """That length or composition explains the labels, if it does half as much as the whole."""
     makeup, stages = model.training.get("makeup"), model.training.get("stages", [])
@@ -118,6 +158,8 @@ def _makeup(model: Model) -> list[str]:
 def _enriched_in(model: Model) -> str:
     if model.training["shuffled_negatives"]:
         return "these sequences, against their shuffles"
+    if "background" in model.training:
+        return "these peaks, against matched windows of the genome"
     if len(model.classes) == 2:
         return f"{model.classes[1]}, against {model.classes[0]}"
     return "one of the classes" if model.classes else "the sequences with high values"
@@ -148,6 +190,20 @@ def evaluated(measures: dict[str, Any]) -> str:
     return text
 
 
+def evaluated_outputs(measures: dict[str, dict[str, Any]]) -> str:
+    rows = {name: dict(_formatted(own)) for name, own in measures.items()}
+    body = [[name, f"{measures[name]['sequences']:,}", *own.values()] for name, own in rows.items()]
+    return _aligned([["output", "sequences", *next(iter(rows.values()))], *body])
+
+
+def scored(notes: dict[str, int]) -> str:
+    """From the number of alleles with each note. Those that were scored have an empty one."""
+    text = f"Scored {notes.get('', 0):,} of {sum(notes.values()):,} alleles."
+    if left := [f"\n{count:>9,}  {note}" for note, count in notes.items() if note]:
+        text += " The others are listed with a note:"
+    return text + "".join(left)
+
+
 def _solver(training: dict[str, Any]) -> list[tuple[str, str]]:
     if "violation" not in training:  # `seql.to_model` leaves the steps to its caller.
         return []
@@ -158,6 +214,22 @@ def _solver(training: dict[str, Any]) -> list[tuple[str, str]]:
     return [
         ("Solver", f"{ending} after {training['steps']} steps; violation left {share:.2%} of Cα")
     ]
+
+
+def _origin(training: dict[str, Any]) -> list[tuple[str, str]]:
+    """How intervals became rows."""
+    facts = []
+    if width := training.get("width"):
+        is_whole = isinstance(width, str)
+        facts.append(
+            "whole intervals" if is_whole else f"{width} bases around each summit or middle"
+        )
+    if match := training.get("background"):
+        gc, masked = ([side["mean"] for side in match[name].values()] for name in ("gc", "masked"))
+        fact = "the negatives are from the genome, with GC {1:.1%} against {0:.1%}".format(*gc)
+        repeats = ", and soft-masked {1:.1%} against {0:.1%}".format(*masked) if any(masked) else ""
+        facts.append(fact + repeats)
+    return [("Windows", "; ".join(facts))] if facts else []
 
 
 def _groups(training: dict[str, Any]) -> list[tuple[str, str]]:

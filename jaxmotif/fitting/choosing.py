@@ -11,6 +11,7 @@ from jaxmotif.data.corpus import Corpus
 from jaxmotif.errors import InputError
 from jaxmotif.fitting import signals
 from jaxmotif.fitting.options import Options
+from jaxmotif.fitting.outputs import Output
 from jaxmotif.seql.index.disk import windows
 from jaxmotif.seql.index.text import SearchText
 from jaxmotif.seql.search import wildcards
@@ -99,11 +100,12 @@ def with_length_limit(options: Options, corpus: Corpus, budget: Budget) -> Optio
     return dataclasses.replace(options, max_length=limit, wildcard_length=wildcard_length)
 
 
-def l1_ratio(options: Options, corpus: Corpus, truth: Labels, weights: np.ndarray) -> float:
+def l1_ratio(options: Options, corpus: Corpus, output: Output) -> float:
     """The default is set for standardised data, then carried to the data's own units."""
     if options.l1_ratio != "auto":
         return float(options.l1_ratio)
-    ratio = np.clip(len(weights) / (len(weights) + _EVEN_RATIO_ROWS), 0.2, 0.9)
+    truth, weights, rows = output.truth, output.weights, output.labelled.sum()
+    ratio = np.clip(rows / (rows + _EVEN_RATIO_ROWS), 0.2, 0.9)
     unit = (
         1.0
         if truth.classes or options.loss == "poisson"

@@ -12,7 +12,7 @@ import scipy  # Its parts load on first use, which a plain fit never makes.
 from jaxmotif.core.losses import Loss
 from jaxmotif.data.corpus import Corpus
 from jaxmotif.model import composition
-from jaxmotif.model.composition import KINDS, Block
+from jaxmotif.model.composition import KINDS, Block, Tally
 from jaxmotif.system import threads
 
 _MOST_TERMS = 400_000  # of a block, times the outputs
@@ -84,7 +84,7 @@ def design(
 
 
 def _block(corpus: Corpus, kind: str, most: int, both_strands: bool) -> Design | None:
-    counts, rows = KINDS[kind].counter(corpus, both_strands), len(corpus.lengths)
+    counts, rows = KINDS[kind].counter(corpus, Tally(both_strands)), len(corpus.lengths)
     support = np.bincount(counts.matrix.indices, minlength=len(counts.names))
     is_constant = counts.matrix.max(0).toarray() == counts.matrix.min(0).toarray()
     # A word that one row holds still says something about its next use.

@@ -37,4 +37,4 @@ def validation(data: Prepared, scores: np.ndarray) -> Validation:
 def scores_of(fitted: Model, data: Prepared, rows: np.ndarray) -> np.ndarray:
     """[outputs, those rows], for a mask."""
     corpus = data.corpus if rows.all() else data.corpus.take(np.flatnonzero(rows))
-    return np.vstack([fitted.corpus_scores(batch) for batch in corpus.batches()]).T
+    return np.vstack(list(map(fitted.scorer(), corpus.batches()))).T

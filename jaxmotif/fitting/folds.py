@@ -1,11 +1,14 @@
 """Held-out rows: shuffled, stratified, and never apart from their group."""
 
+import itertools
 import math
+from collections.abc import Mapping
 
 import numpy as np
 
 from jaxmotif.core.labels import Labels
 from jaxmotif.errors import InputError
+from jaxmotif.fitting.outputs import Output
 
 _PARTS = 5
 _ENOUGH_HELD_OUT = 1000  # rows; with fewer, more of the parts take their turn
@@ -41,6 +44,33 @@ def held_out_masks(
         share = max(share, _ENOUGH_OF_A_CLASS / np.bincount(labels.values[counted]).min())
     least = math.ceil(_PARTS * _FEWEST_HELD_OUT / len(np.unique(groups[counted])))
     return masks[: min(math.ceil(_PARTS * share), max(affordable, least))]
+
+
+def shared_masks(
+    rng: np.random.Generator,
+    columns: Mapping[str, Output],
+    groups: np.ndarray,
+    *,
+    folds: int | None,
+    affordable: int,
+) -> list[np.ndarray]:
+    """For several label columns: as many as any of them wants, dealt by all their labels."""
+    count = max(
+        len(held_out_masks(rng, own.truth, groups, own.weights, folds=folds, affordable=affordable))
+        for own in columns.values()
+    )
+    sides = [
+        np.where(own.weights > 0, own.truth.values > own.truth.units[0], -1)
+        for own in columns.values()
+    ]
+    sides.sort(key=lambda side: min(np.sum(side == 0), np.sum(side == 1)))  # The rarest decides.
+    kinds = np.unique(sides, axis=1, return_inverse=True)[1].ravel()
+    weights = np.max([own.weights for own in columns.values()], axis=0)
+    masks = held_out_masks(rng, Labels((), kinds), groups, weights, folds=folds or _PARTS)[:count]
+    for (name, own), mask in itertools.product(columns.items(), masks):
+        if not own.weights[mask].any() or len(set(own.truth.values[~mask & (own.weights > 0)])) < 2:
+            raise InputError(f"column {name!r} has too few labelled rows to hold some out")
+    return masks
 
 
 def _deal(

@@ -5,7 +5,7 @@ import dataclasses
 import importlib
 import math
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import Any, overload
 
 import jax
 import numpy as np
@@ -16,8 +16,12 @@ from jaxmotif.fitting.findings import Findings
 from jaxmotif.fitting.options import Options
 from jaxmotif.fitting.preparing import Prepared
 from jaxmotif.fitting.stages import composition, makeup, motifs, patterns
-from jaxmotif.model.fitted import Model, from_json
+from jaxmotif.model.fitted import Model
+from jaxmotif.model.loading import from_json
+from jaxmotif.model.panel import Panel
 from jaxmotif.model.windows import Windows
+from jaxmotif.motifs.discovery import Discovery
+from jaxmotif.seql.search.space import Space
 from jaxmotif.seql.solve import terms
 from jaxmotif.system import files, runtime
 from jaxmotif.system.hosts import ALONE, Hosts, current, sharing
@@ -26,6 +30,18 @@ _UNRECORDED = ("memory", "index", "known")  # They describe the machine, not the
 _PERFECT = 0.9995  # AUC, or Pearson's r
 _WARMEST = 2.0  # Past this, the other windows would drown a true site.
 _FAR_LONGER = 1.25  # than the longest row
+
+
+@overload
+def fit(  # type: ignore[overload-overlap]
+    sequences: Iterable[Text], labels: Mapping[str, Iterable[object]], **options: Any
+) -> Panel: ...
+
+
+@overload
+def fit(
+    sequences: Iterable[Text], labels: Iterable[object] | None = None, **options: Any
+) -> Model: ...
 
 
 @jax.enable_x64(False)  # The kernels are written for 32 bits.
@@ -38,13 +54,14 @@ def fit(
     progress: Callable[[str], None] = lambda stage: None,
     hosts: Hosts = ALONE,
     **options: Any,
-) -> Model:
+) -> Model | Panel:
     """Fits a sum of patterns, motifs and composition, each where the held-out rows ask for it.
 
     Args:
       sequences: strings, or bytes.
       labels: classes as any text or numbers, or measurements. Without them, the sequences are
         positives, and the negatives are shuffles of them that keep each pair of neighbours.
+        A dict or table of several columns, which may have blanks, gives a `Panel`.
       sample_weight: how much each row counts.
       groups: rows of one group, such as a patient, are held out together, as relatives always are.
       progress: called with a few words as each stage begins.
@@ -59,7 +76,8 @@ def fit(
     with sharing(hosts), contextlib.ExitStack() as stack:
         if given.index:
             stack.enter_context(files.exclusive(given.index, f".lock-{hosts.number}", "fit"))
-        data = preparing.prepare(sequences, labels, sample_weight, groups, given)
+        columns = preparing.prepare(sequences, labels, sample_weight, groups, given)
+        data = next(iter(columns.values()))
         if not hosts.leads:
             if "patterns" in data.stages:
                 patterns.index(data, progress).index.serve()
@@ -67,54 +85,87 @@ def fit(
         if data.stages != ["patterns"]:
             importlib.import_module("scipy.linalg")  # It has a BLAS of its own.
             stack.enter_context(runtime.one_blas_thread())
-        model = _fit(data, progress)
+        models = dict(zip(columns, _fit(columns, progress), strict=True))
+        model = models.get("") or Panel(models)
         if hosts.followers:
             hosts.announce(model.to_json())
         return model
 
 
-def _fit(data: Prepared, progress: Callable[[str], None]) -> Model:
-    """Runs the stages in the order in which they may take credit, and mixes them."""
-    found, record = _first_stages(data, progress)
+@dataclasses.dataclass
+class _Work:
+    """What the stages have found for one label column."""
+
+    data: Prepared
+    found: list[Findings]  # in the order in which they may take credit
+    record: dict[str, Any]
+    discovered: Discovery | None = None
+
+    @property
+    def has_signal(self) -> bool:
+        has_motif = bool(self.discovered and motifs.has_signal(self.discovered))
+        return has_motif or any(own.has_signal for own in self.found)
+
+
+def _fit(columns: Mapping[str, Prepared], progress: Callable[[str], None]) -> list[Model]:
+    """The label columns share one index, one list of motifs and one bank."""
+    prepared, works = list(columns.values()), _first_stages(columns, progress)
     runtime.release_memory()
-    discovered = motifs.discover(data, progress) if "motifs" in data.stages else None
-    has_motif = bool(discovered and motifs.has_signal(discovered))
-    has_room = not any(_is_perfect(own, data) for own in found if own.has_signal)
-    dense = bank = None
-    if "composition" in data.stages and has_room:
-        progress("fitting composition")
-        dense = composition.fit(data, "composition", composition.kinds(data))
-    # Where no other stage sees anything, a bank would only learn noise.
-    is_hopeful = has_motif or not found or any(own and own.has_signal for own in [*found, dense])
-    if discovered and has_room and is_hopeful:
-        bank = motifs.fit(data, discovered, progress)
-    found += filter(None, [bank, dense])
-
-    model, scores, stages = mixing.mix(found, data)
-    has_signal = has_motif or any(own.has_signal for own in found)
-    if discovered and has_signal and not model.motifs:  # They are findings even without a weight.
-        model = dataclasses.replace(model, motifs=tuple(discovered.motifs))
-    record = _record(data, record) | {"found_nothing": not has_signal, "stages": stages}
-    record |= findings.validation(data, scores).record()
-    return dataclasses.replace(model, training=record, windows=_windows(data, scores))
+    discovered = motifs.discover(prepared, progress) if "motifs" in prepared[0].stages else []
+    for work, own in zip(works, discovered, strict=False):
+        work.discovered = own
+    wants_bank, banks_place = False, [len(work.found) for work in works]
+    for work in works:
+        if any(_is_perfect(own, work.data) for own in work.found if own.has_signal):
+            continue
+        is_first = not work.found
+        if "composition" in work.data.stages:
+            progress("fitting composition")
+            dense = composition.fit(work.data, "composition", composition.kinds(work.data))
+            work.found += [dense] if dense else []
+        wants_bank |= is_first or work.has_signal  # Otherwise it would only learn noise.
+    if discovered and wants_bank:
+        banks = motifs.fit(prepared, discovered, progress)
+        for work, place, bank in zip(works, banks_place, banks, strict=True):
+            work.found[place:place] = [bank] if bank else []
+    return list(map(_mixed, works))
 
 
-def _first_stages(
-    data: Prepared, progress: Callable[[str], None]
-) -> tuple[list[Findings], dict[str, Any]]:
-    """Makeup and patterns, with their record. The index is gone once they are done."""
+def _first_stages(columns: Mapping[str, Prepared], progress: Callable[[str], None]) -> list[_Work]:
+    """The index is gone once they are done."""
+    first, works = next(iter(columns.values())), []
+    space = patterns.index(first, progress) if "patterns" in first.stages else None
+    for name, data in columns.items():
+        if name:
+            progress(f"fitting {name!r}")
+        works.append(_makeup_and_patterns(data, space, progress))
+    if space and current().followers:
+        space.index.dismiss()
+    return works
+
+
+def _makeup_and_patterns(
+    data: Prepared, space: Space | None, progress: Callable[[str], None]
+) -> _Work:
     base = makeup.fit(data) if "composition" in data.stages else None
     found, record = list[Findings](), dict[str, Any]()
-    if "patterns" in data.stages:
-        space = patterns.index(data, progress)
+    if space:
         offsets = base.offsets(data) if base else np.zeros((len(data.truth.targets), 1))
         exact, record = patterns.fit(space, data, offsets, progress)
         found.append(exact)
-        if current().followers:
-            space.index.dismiss()
     if base and all(base.goes_before(own, data) for own in found):
-        return [base.findings, *found], record | {"makeup": base.record(data)}
-    return found, record
+        return _Work(data, [base.findings, *found], record | {"makeup": base.record(data)})
+    return _Work(data, found, record)
+
+
+def _mixed(work: _Work) -> Model:
+    data, discovered = work.data, work.discovered
+    model, scores, stages = mixing.mix(work.found, data)
+    if discovered and work.has_signal and not model.motifs:  # They are findings even so.
+        model = dataclasses.replace(model, motifs=tuple(discovered.motifs))
+    record = _record(data, work.record) | {"found_nothing": not work.has_signal, "stages": stages}
+    record |= findings.validation(data, scores).record()
+    return dataclasses.replace(model, training=record, windows=_windows(data, scores))
 
 
 def _is_perfect(found: Findings, data: Prepared) -> bool:
@@ -148,9 +199,10 @@ def _record(data: Prepared, stages: dict[str, Any]) -> dict[str, Any]:
     options |= {"loss": data.loss.name, "stages": ",".join(data.stages)}
     if isinstance(listed := options["class_weight"], Mapping):  # JSON's keys are text.
         options["class_weight"] = {str(label): float(value) for label, value in listed.items()}
-    groups = data.validation.groups
+    groups, rows = data.validation.groups, np.flatnonzero(data.labelled)
+    corpus = data.corpus if data.labelled.all() else data.corpus.take(rows)
     return (
-        terms.data_record(data.corpus, data.truth)
+        terms.data_record(corpus, data.truth._replace(values=data.truth.values[data.labelled]))
         | {"path": []}
         | stages
         | {

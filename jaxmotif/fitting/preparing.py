@@ -2,21 +2,21 @@
 
 import dataclasses
 import itertools
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from jaxmotif.core import losses
 from jaxmotif.core.labels import Labels
-from jaxmotif.data import alphabets, containers, notations, shuffles, stored
+from jaxmotif.data import alphabets, notations, shuffles, stored
 from jaxmotif.data import groups as grouping
-from jaxmotif.data import labels as labelling
 from jaxmotif.data.alphabets import Reading, Text
 from jaxmotif.data.corpus import Corpus
-from jaxmotif.errors import InputError, LabelError
-from jaxmotif.fitting import choosing, folds, signals
+from jaxmotif.errors import InputError
+from jaxmotif.fitting import choosing, folds, outputs, signals
 from jaxmotif.fitting.options import Options
+from jaxmotif.fitting.outputs import Output
 from jaxmotif.fitting.validation import Validation
 from jaxmotif.motifs import contrasts, known
 from jaxmotif.system import hosts, runtime
@@ -31,6 +31,7 @@ class Prepared(NamedTuple):
     reading: Reading
     truth: Labels
     weights: np.ndarray  # [rows] in the objective
+    labelled: np.ndarray  # [rows] whether it is no blank
     validation: Validation  # with no scores yet
     options: Options  # with the alphabet, the loss and the kinds of pattern settled
     l1_ratio: float  # to start from
@@ -59,11 +60,12 @@ def prepare(
     sample_weight: Iterable[object] | None,
     groups: Iterable[object] | None,
     options: Options,
-) -> Prepared:
+) -> dict[str, Prepared]:
+    """For each label column; the only one has no name. They share all but labels and weights."""
     rng = np.random.default_rng(options.seed)
     texts = alphabets.as_list(sequences)
-    truth, given_weights = _labels(len(texts), labels, sample_weight, options)
-    weights = labelling.with_class_weights(truth, given_weights, options.class_weight)
+    columns = outputs.of(len(texts), labels, sample_weight, options)
+    truth = next(iter(columns.values())).truth
     options = dataclasses.replace(
         options,
         alphabet=alphabets.choose(texts, options.alphabet),
@@ -71,14 +73,17 @@ def prepare(
     )
     entries = known.read(options.known) if options.known else []
     budget, may_place = Budget.of(options.memory), options.positions is not False
-    reading = Reading(_keeps_gaps(texts, options, truth, weights, budget))
+    reading = Reading(labels is not None and _has_placed_gaps(texts, options, columns, budget))
+    if options.positions is True:
+        reading = Reading(keeps_gaps=alphabets.are_aligned(texts, options.alphabet))
     if reading.keeps_gaps:
         options = dataclasses.replace(options, positions=True)
     corpus = _encode(texts, options.alphabet, reading, budget)
     if options.alphabet in alphabets.MOLECULES:
         notations.check_short(texts, corpus.lengths)
     alphabets.refuse_nucleotides_as_protein(texts, options.alphabet)
-    classes = truth.values if truth.classes and labels is not None else np.zeros(len(texts), int)
+    has_classes = truth.classes and labels is not None and len(columns) == 1
+    classes = truth.values if has_classes else np.zeros(len(texts), int)
     together = grouping.find(corpus, options.alphabet, classes, groups, least=options.folds or 2)
     runtime.release_memory()
     if labels is None:
@@ -86,9 +91,8 @@ def prepare(
         corpus = stored.join(itertools.chain(corpus.batches(), shuffled), held=budget.held)
         together = together.repeated(2)  # A shuffle shares its original's composition.
     options = choosing.with_protein_gaps(options, corpus, budget)
-    masks = _held_out(rng, corpus, truth, together.numbers, weights, options)
-    evidence = signals.Evidence.of(truth, weights, together.families)
-    options = choosing.with_signals(rng, options, corpus, evidence)
+    masks = _held_out(rng, corpus, columns, together.numbers, options)
+    options = choosing.with_signals(rng, options, corpus, _evidence(columns, together.families))
     tasks = len(truth.targets) * max(len(masks), 1)
     parts = hosts.current().announce(choosing.parts(corpus, options, budget, tasks))
     stages = choosing.stages(options, truth, budget, parts=parts)
@@ -96,75 +100,53 @@ def prepare(
         options = choosing.with_length_limit(options, corpus, budget)
     if parts == 1 or options.has_wildcards or stages != ["patterns"]:
         corpus = corpus._replace(tokens=corpus.tokens[:])
-    return Prepared(
-        corpus=corpus,
-        reading=reading,
-        truth=truth,
-        weights=weights,
-        validation=Validation(truth, given_weights, together, masks),
-        options=options,
-        l1_ratio=choosing.l1_ratio(options, corpus, truth, weights),
-        parts=parts,
-        stages=stages,
-        shuffled=labels is None,
-        may_place=may_place,
-        known=entries,
-    )
+    return {
+        name: Prepared(
+            corpus=corpus,
+            reading=reading,
+            truth=own.truth,
+            weights=own.weights,
+            labelled=own.labelled,
+            validation=Validation(own.truth, own.given_weights, together, masks),
+            options=options,
+            l1_ratio=choosing.l1_ratio(options, corpus, own),
+            parts=parts,
+            stages=stages,
+            shuffled=labels is None,
+            may_place=may_place,
+            known=entries,
+        )
+        for name, own in columns.items()
+    }
 
 
-def _labels(
-    rows: int,
-    labels: Iterable[object] | None,
-    sample_weight: Iterable[object] | None,
-    options: Options,
-) -> tuple[Labels, np.ndarray]:
-    """The labels and the given weights. Without labels, those of the rows and of their shuffles."""
-    if not rows:
-        raise InputError("there are no sequences")
-    copies = 1
-    if labels is None:
-        labels, copies = [labelling.POSITIVE] * rows + [labelling.NEGATIVE] * rows, 2
-    loss = losses.of(options.loss).name if options.loss else None
-    truth = labelling.interpret(
-        labels, loss=loss, positive=options.positive_class, keep_na=options.keep_na
-    )
-    if len(truth.values) != copies * rows:
-        raise InputError(f"there are {len(truth.values)} labels for {rows} sequences")
-    if sample_weight is not None:
-        sample_weight = containers.rows(sample_weight, "weight") * copies
-    weights = labelling.row_weights(truth, sample_weight)
-    check_loss(truth, loss)
-    if options.asked_stages != ["patterns"] and loss in ("poisson", losses.CUSTOM):
-        raise InputError(f"a {loss} loss works with patterns alone; drop --motifs and --stages")
-    is_robust = loss in ("huber", losses.CUSTOM)  # Whoever chose those has thought of outliers.
-    return (truth if is_robust else labelling.tame(truth, weights)), weights
-
-
-def check_loss(truth: Labels, loss: str | None) -> None:
-    if loss in losses.FOR_CLASSES and not truth.classes:
-        raise InputError(f"the {loss} loss needs classes, and these labels are measurements")
-    if loss == "poisson" and truth.classes:
-        raise InputError("the poisson loss needs counts, and these labels are classes")
-    if loss == "poisson" and truth.values.min() < 0:
-        raise LabelError(int(truth.values.argmin()), "the poisson loss needs counts from 0")
+def _evidence(columns: Mapping[str, Output], families: np.ndarray) -> signals.Evidence:
+    found = [signals.Evidence.of(own.truth, own.weights, families) for own in columns.values()]
+    spreads = (own.truth.units[1] for own in columns.values())
+    residuals = [own.residuals / spread for own, spread in zip(found, spreads, strict=True)]
+    rows = np.unique(np.concatenate([own.rows for own in found]))
+    return signals.Evidence(np.vstack(residuals), rows, families)
 
 
 def _held_out(
     rng: np.random.Generator,
     corpus: Corpus,
-    truth: Labels,
+    columns: Mapping[str, Output],
     groups: np.ndarray,
-    weights: np.ndarray,
     options: Options,
 ) -> list[np.ndarray]:
     if not (options.penalty == "auto" or options.asked_stages != ["patterns"] or options.folds):
         return []
-    cost = len(corpus.tokens) * len(truth.targets)
+    first = next(iter(columns.values()))
+    cost = len(corpus.tokens) * len(first.truth.targets)
     cost *= _WILDCARD_COST if options.has_wildcards else 1
-    affordable = -(-_SYMBOLS_FOR_ONE_FOLD // cost)
-    return folds.held_out_masks(
-        rng, truth, groups, weights, folds=options.folds, affordable=affordable
-    )
+    limits: dict[str, Any] = {
+        "folds": options.folds,
+        "affordable": -(-_SYMBOLS_FOR_ONE_FOLD // cost),
+    }
+    if len(columns) > 1:
+        return folds.shared_masks(rng, columns, groups, **limits)
+    return folds.held_out_masks(rng, first.truth, groups, first.weights, **limits)
 
 
 def _encode(texts: Sequence[Text], alphabet: str, reading: Reading, budget: Budget) -> Corpus:
@@ -174,19 +156,12 @@ def _encode(texts: Sequence[Text], alphabet: str, reading: Reading, budget: Budg
     return corpus
 
 
-def _keeps_gaps(
-    texts: Sequence[Text], options: Options, truth: Labels, weights: np.ndarray, budget: Budget
+def _has_placed_gaps(
+    texts: Sequence[Text], options: Options, columns: Mapping[str, Output], budget: Budget
 ) -> bool:
-    """An alignment's gaps hold their places where positions matter."""
+    """Whether they are an alignment, and `auto` finds that its positions matter."""
     may_place = options.positions == "auto" and not options.is_plain and options.strands != "both"
-    if not (may_place or options.positions is True):
+    if not (may_place and alphabets.are_aligned(texts, options.alphabet)):
         return False
-    if not alphabets.are_aligned(texts, options.alphabet):
-        return False
-    if options.positions is True:
-        return True
-    if len(texts) != len(weights):  # The shuffles aren't made yet.
-        return False
-    evidence = signals.Evidence.of(truth, weights, np.arange(len(weights)))
     corpus = _encode(texts, options.alphabet, Reading(keeps_gaps=True), budget)
-    return signals.is_positional(corpus, evidence)
+    return signals.is_positional(corpus, _evidence(columns, np.arange(len(texts))))

@@ -7,6 +7,7 @@ import numpy as np
 from jaxmotif.model.matrices import Motif
 
 _LEVELS = 20_000  # from the worst word's score to the best one's
+_USUAL_P_VALUE = 1e-4
 
 
 class Tail(NamedTuple):
@@ -36,3 +37,14 @@ class Tail(NamedTuple):
         """A score above which every site has at most this p-value."""
         too_common = int(np.sum(self.p_values > p_value))
         return float(self.scores[too_common - 1]) if too_common else -1e30
+
+
+def as_listed(motif: Motif, most: float | None = None) -> Motif:
+    """With the threshold of this p-value. By default, its own holds, and 1e-4 where it can."""
+    if most is not None:
+        return motif._replace(threshold=Tail.of(motif).threshold(most))
+    if motif.window:  # Chance has only a few places to try.
+        return motif
+    best = motif.bias + np.max(motif.matrix, axis=1).sum()
+    usual = min(Tail.of(motif).threshold(_USUAL_P_VALUE), best)
+    return motif._replace(threshold=max(motif.threshold, usual))

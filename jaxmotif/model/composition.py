@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import collections
+import dataclasses
 import itertools
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -9,8 +11,10 @@ from typing import NamedTuple
 import numpy as np
 import scipy  # Its `sparse` loads on first use, which a plain fit never makes.
 
-from jaxmotif.data.corpus import Corpus, reverse_complement
+from jaxmotif.data.corpus import Corpus, reverse_complement, word_codes
 from jaxmotif.model.matrices import Table
+
+Shape = tuple[int, ...]  # the offsets at which a word's symbols stand
 
 _STEPS = 4  # of length, to each doubling
 _ENDS = 3  # symbols
@@ -38,8 +42,25 @@ class Counts(NamedTuple):
         return self.matrix @ _table(kept, columns[kept], (len(self.names), len(names)))
 
 
+class Tally(NamedTuple):
+    """How to count."""
+
+    both_strands: bool = False  # whether a word and its reverse complement are one
+    by_symbol: bool = False  # a row for each token, which gets its part of the words that it is in
+
+    def matrix(
+        self, corpus: Corpus, starts: np.ndarray, shape: Shape, numbers: np.ndarray, count: int
+    ) -> scipy.sparse.csr_array:
+        """For words of one shape, given where each starts and which of `count` it is."""
+        if not self.by_symbol:
+            return _table(corpus.owners[starts], numbers, (len(corpus.lengths), count))
+        covered = np.add.outer(shape, starts).ravel()
+        cells = _table(covered, np.tile(numbers, len(shape)), (len(corpus.tokens), count))
+        return cells.astype(float) / len(shape)
+
+
 class Kind(NamedTuple):
-    counter: Callable[[Corpus, bool], Counts]  # and whether both strands are one
+    counter: Callable[[Corpus, Tally], Counts]
     power: float | None  # of the length, which divides the counts; None for TF-IDF
 
 
@@ -55,8 +76,10 @@ def values(
     return matrix
 
 
-def _length(corpus: Corpus, both_strands: bool) -> Counts:
+def _length(corpus: Corpus, tally: Tally) -> Counts:
     """Ramps, each from 0 to 1 over a step. So a length past those of training adds no more."""
+    if tally.by_symbol:
+        return Counts(scipy.sparse.csr_array((len(corpus.tokens), 0)), [])
     steps = _STEPS * np.log2(np.maximum(corpus.lengths, 1))
     feet = np.arange(int(steps.max(initial=0)) + 1)
     ramps = scipy.sparse.csr_array(np.clip(steps[:, None] - feet, 0, 1))
@@ -64,44 +87,78 @@ def _length(corpus: Corpus, both_strands: bool) -> Counts:
 
 
 def count_words(
-    corpus: Corpus, shape: tuple[int, ...], *, both_strands: bool = False
+    corpus: Corpus,
+    shape: Shape,
+    tally: Tally = Tally(),  # noqa: B008
 ) -> tuple[scipy.sparse.csr_array, np.ndarray]:
-    """[sequences, words] of those whose symbols stand at these offsets, and their tokens."""
-    rows, _, left = _places(corpus)
-    starts, words, numbers = _find(corpus, shape, left > shape[-1], both_strands)
-    return _table(rows[starts], numbers, (len(corpus.lengths), len(words))), words
+    """[sequences, words] of those of one shape, and their tokens."""
+    starts, words, numbers = _find(corpus, shape, _left(corpus) > shape[-1], tally.both_strands)
+    return tally.matrix(corpus, starts, shape, numbers, len(words)), words
 
 
-def _words(*shapes: tuple[int, ...], joint: str = "") -> Callable[[Corpus, bool], Counts]:
-    def count(corpus: Corpus, both_strands: bool) -> Counts:
+@dataclasses.dataclass(frozen=True)
+class Words:
+    """Counts the words of some shapes."""
+
+    shapes: Sequence[Shape]
+    joint: str = ""
+
+    def __call__(self, corpus: Corpus, tally: Tally) -> Counts:
         parts, symbols = [], np.array(["", *corpus.symbols], object)
-        for shape in shapes:
-            matrix, words = count_words(corpus, shape, both_strands=both_strands)
+        for shape in self.shapes:
+            matrix, words = count_words(corpus, shape, tally)
             spelt = np.full((len(words), shape[-1] + 1), "*", object)
             spelt[:, shape] = symbols[words]
-            parts.append(Counts(matrix, list(map(joint.join, spelt.tolist()))))
+            parts.append(Counts(matrix, list(map(self.joint.join, spelt.tolist()))))
         return _beside(parts)
 
-    return count
+
+class Lookup:
+    """Scores a block of molecules' words without counting them: a table has each word's weight."""
+
+    def __init__(self, block: Block, symbols: Sequence[str], *, both_strands: bool):
+        self._power, self._base = KINDS[block.kind].power, len(symbols) + 1
+        self._outputs, self._tables = len(block.weights), {}
+        tokens = {symbol: token for token, symbol in enumerate(symbols, 1)}
+        listed: dict[Shape, dict[int, list[int]]] = collections.defaultdict(dict)
+        for number, name in enumerate(block.names):
+            shape = tuple(at for at, letter in enumerate(name) if letter in tokens)
+            listed[shape][number] = [tokens[name[at]] for at in shape]
+        for shape, own in listed.items():
+            words, weights = np.array(list(own.values())), np.array(block.weights)[:, list(own)]
+            table = np.zeros((self._outputs, *[self._base] * len(shape)))
+            for form in [words, reverse_complement(words)] if both_strands else [words]:
+                table[:, *form.T] = weights
+            self._tables[shape] = table.reshape(self._outputs, -1)
+
+    def scores(self, corpus: Corpus) -> np.ndarray:
+        """[sequences, outputs]"""
+        totals = np.zeros((self._outputs, len(corpus.lengths)))
+        for shape, table in self._tables.items():
+            codes = word_codes(corpus.tokens, shape, self._base)
+            overhanging = np.subtract.outer(corpus.starts[1:] - 1, range(shape[-1] + 1))
+            codes[overhanging.clip(0)] = 0
+            totals += np.add.reduceat(table.take(codes, axis=1), corpus.starts[:-1], axis=1)
+        return (totals / np.maximum(corpus.lengths, 1) ** self._power).T
 
 
-def _placed(corpus: Corpus, both_strands: bool) -> Counts:
+def _placed(corpus: Corpus, tally: Tally) -> Counts:
     """Symbols, and pairs of bases, at each position from 1."""
-    rows, positions, left = _places(corpus)
+    positions, left = _positions(corpus), _left(corpus)
     shapes = [(0,), (0, 1)][: 1 + (len(corpus.symbols) == 4)]
-    return _beside([_at(corpus, own, rows, positions + 1, left > own[-1]) for own in shapes])
+    return _beside([_at(corpus, tally, own, positions + 1, left > own[-1]) for own in shapes])
 
 
-def _ends(corpus: Corpus, both_strands: bool) -> Counts:
+def _ends(corpus: Corpus, tally: Tally) -> Counts:
     """The first symbols, from 1, and the last, from −1."""
-    rows, positions, left = _places(corpus)
-    first = _at(corpus, (0,), rows, positions + 1, positions < _ENDS)
-    return _beside([first, _at(corpus, (0,), rows, -left, left <= _ENDS)])
+    positions, left = _positions(corpus), _left(corpus)
+    first = _at(corpus, tally, (0,), positions + 1, positions < _ENDS)
+    return _beside([first, _at(corpus, tally, (0,), -left, left <= _ENDS)])
 
 
-def _pieces(corpus: Corpus, both_strands: bool) -> Counts:
+def _pieces(corpus: Corpus, tally: Tally) -> Counts:
     """Runs of 2 to 5 characters within words. A space stands for a word's edge."""
-    words = _words((0,))(corpus, False)
+    words = Words([(0,)])(corpus, tally)
     numbers: dict[str, int] = {}
     cells = [
         (row, numbers.setdefault(padded[at : at + size], len(numbers)))
@@ -114,15 +171,18 @@ def _pieces(corpus: Corpus, both_strands: bool) -> Counts:
     return Counts(words.matrix @ spelling, list(numbers))
 
 
-def _places(corpus: Corpus) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each token: its row, its position from 0, and the symbols from it to the row's end."""
-    rows = np.repeat(np.arange(len(corpus.lengths)), corpus.lengths + 1)
-    positions = np.arange(len(rows)) - corpus.starts[rows]
-    return rows, positions, corpus.lengths[rows] - positions
+def _positions(corpus: Corpus) -> np.ndarray:
+    """[tokens] in its row, from 0."""
+    return np.arange(len(corpus.tokens)) - corpus.starts[corpus.owners]
+
+
+def _left(corpus: Corpus) -> np.ndarray:
+    """[tokens] the symbols from it to its row's end."""
+    return corpus.starts[corpus.owners + 1] - 1 - np.arange(len(corpus.tokens))
 
 
 def _find(
-    corpus: Corpus, shape: tuple[int, ...], may_start: np.ndarray, both_strands: bool
+    corpus: Corpus, shape: Shape, may_start: np.ndarray, both_strands: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Where words of known symbols start; the distinct ones, as tokens; and which each is."""
     sizes, starts = (len(corpus.symbols) + 1,) * len(shape), np.flatnonzero(may_start)
@@ -138,14 +198,14 @@ def _find(
 
 
 def _at(
-    corpus: Corpus, shape: tuple[int, ...], rows: np.ndarray, at: np.ndarray, may_start: np.ndarray
+    corpus: Corpus, tally: Tally, shape: Shape, at: np.ndarray, may_start: np.ndarray
 ) -> Counts:
     starts, words, numbers = _find(corpus, shape, may_start, False)
     spelt = ["".join(corpus.symbols[token - 1] for token in word) for word in words]
     least, base = int(at.min(initial=0)), max(len(words), 1)
     codes, numbers = _distinct((at[starts] - least) * base + numbers)
     names = [f"{spelt[code % base]}@{code // base + least}" for code in codes.tolist()]
-    return Counts(_table(rows[starts], numbers, (len(corpus.lengths), len(names))), names)
+    return Counts(tally.matrix(corpus, starts, shape, numbers, len(names)), names)
 
 
 def _distinct(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -167,20 +227,20 @@ def _beside(parts: Sequence[Counts]) -> Counts:
     return Counts(scipy.sparse.hstack([part.matrix for part in parts], format="csr"), names)
 
 
-def _runs(*lengths: int) -> list[tuple[int, ...]]:
+def _runs(*lengths: int) -> list[Shape]:
     return [tuple(range(length)) for length in lengths]
 
 
 KINDS = {
     "length": Kind(_length, 0),
-    "share": Kind(_words((0,)), 1),
-    "count": Kind(_words((0,)), 0),
-    "short": Kind(_words(*_runs(2, 3)), 1),
-    "gapped": Kind(_words(*_GAPPED), 1),
-    "pair": Kind(_words(*((0, distance) for distance in DISTANCES)), 0.5),
+    "share": Kind(Words(_runs(1)), 1),
+    "count": Kind(Words(_runs(1)), 0),
+    "short": Kind(Words(_runs(2, 3)), 1),
+    "gapped": Kind(Words(_GAPPED), 1),
+    "pair": Kind(Words([(0, distance) for distance in DISTANCES]), 0.5),
     "place": Kind(_placed, 0),
     "end": Kind(_ends, 0),
-    "phrase": Kind(_words(*_runs(1, 2), joint=" "), None),
+    "phrase": Kind(Words(_runs(1, 2), joint=" "), None),
     "piece": Kind(_pieces, None),
-    "run": Kind(_words(*_runs(1, 2, 3, 4)), None),
+    "run": Kind(Words(_runs(1, 2, 3, 4)), None),
 }

@@ -1,4 +1,4 @@
-"""A score, split exactly among the terms."""
+"""A score, split exactly among the terms or among the symbols."""
 
 from __future__ import annotations
 
@@ -11,10 +11,12 @@ import numpy as np
 import scipy  # Its `sparse` loads on first use, which a plain fit never makes.
 
 from jaxmotif.core.labels import Label
-from jaxmotif.data.corpus import Corpus, joined
+from jaxmotif.data.corpus import BREAK, Corpus, joined
 from jaxmotif.model import terms
 from jaxmotif.model.terms import Terms
 from jaxmotif.model.windows import Windows, are_known
+
+_BATCH = 1 << 16  # symbols
 
 _Site = tuple[int, int, str]  # start from 0, exclusive end, strand
 
@@ -73,6 +75,31 @@ def split(
         return sorted(listed, key=lambda part: -abs(part.contribution))
 
     return (functools.partial(contributions, row) for row in range(len(corpus.lengths)))
+
+
+def symbol_shares(kinds: Sequence[Terms], windows: Windows | None, corpus: Corpus) -> np.ndarray:
+    """[tokens] the part of the only score that the terms trace to each symbol."""
+    pieces, owners, offsets = _pieces(windows, corpus)
+    parts = [sum(kind.shares(own) for kind in kinds) for own in pieces.batches(_BATCH)]
+    shares = np.concatenate([np.zeros(0), *parts])
+    if windows is None or pieces is corpus:
+        return shares
+    scores = np.vstack([sum(kind.scores(own) for kind in kinds) for own in pieces.batches()])
+    weights, is_known = np.zeros(len(owners)), are_known(pieces)
+    for own in np.split(np.arange(len(owners)), np.flatnonzero(np.diff(owners)) + 1):
+        if is_known[own].any():
+            weights[own] = windows.combine(scores[own], is_known[own])[1][:, 0]
+    shifts = corpus.starts[owners] + offsets - pieces.starts[:-1]
+    places = np.arange(len(shares)) + shifts[pieces.owners]
+    return np.bincount(places, shares * weights[pieces.owners], len(corpus.tokens))
+
+
+def with_rest(shares: np.ndarray, scores: np.ndarray, corpus: Corpus) -> np.ndarray:
+    """[tokens] with what is left of each score, as its intercept, spread over the known symbols."""
+    owners, rows = corpus.owners, len(scores)
+    takes = np.where(are_known(corpus)[owners], corpus.tokens != BREAK, corpus.are_symbols)
+    rest = scores - np.bincount(owners, shares, rows)
+    return shares + takes * (rest / np.maximum(np.bincount(owners, takes, rows), 1))[owners]
 
 
 def _pieces(windows: Windows | None, corpus: Corpus) -> tuple[Corpus, np.ndarray, np.ndarray]:

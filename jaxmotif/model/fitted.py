@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import itertools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -22,13 +22,16 @@ from jaxmotif.errors import InputError
 from jaxmotif.model import explaining, model_file, sites, terms
 from jaxmotif.model.composition import Block
 from jaxmotif.model.explaining import Explanation
-from jaxmotif.model.matrices import Filter, Known, Motif
+from jaxmotif.model.matrices import Filter, Motif
 from jaxmotif.model.terms import Term
 from jaxmotif.model.windows import Windows
-from jaxmotif.system import files
+from jaxmotif.system import files, streams
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+BATCH = 1 << 18  # symbols that one core scores at a time
+_OTHERS = "other classes"
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -70,6 +73,48 @@ class Model:
 
         return page.for_notebook(self)
 
+    @property
+    def symbols(self) -> tuple[str, ...]:
+        """Of its alphabet, in order. Text has no fixed ones."""
+        return alphabets.encode([], self.alphabet).symbols
+
+    @property
+    def width(self) -> int:
+        """The usual length of its training sequences."""
+        if self.windows:
+            return self.windows.width
+        return max(round(self.training["symbols"] / self.training["sequences"]), 1)
+
+    def by_output(self) -> dict[str, Model]:
+        """A model for each score, by its class. The only score has no name."""
+        if len(self.intercepts) == 1:
+            return {"": self}
+        return {str(label): self._against_others(label) for label in self.classes}
+
+    def overview(self) -> Model:
+        """For what lists motifs, and takes a `Panel` too."""
+        return self
+
+    def _against_others(self, label: Label) -> Model:
+        own = slice(self.output(label), self.output(label) + 1)
+
+        def narrowed(term: Any) -> Any:
+            return term._replace(weights=term.weights[own])
+
+        def marked(motif: Motif) -> Motif:
+            return motif._replace(marks=label if self.marked_by(motif) == label else _OTHERS)
+
+        return dataclasses.replace(
+            self,
+            classes=(_OTHERS, label),
+            intercepts=self.intercepts[own],
+            patterns=tuple(t._replace(label=None) for t in self.patterns if t.label == label),
+            motifs=tuple(narrowed(marked(motif)) for motif in self.motifs),
+            filters=tuple(map(narrowed, self.filters)),
+            composition=tuple(map(narrowed, self.composition)),
+            windows=self.windows and self.windows._replace(blank=self.windows.blank[own]),
+        )
+
     def decision_function(self, sequences: Iterable[Text]) -> np.ndarray:
         """Scores [sequences], or [sequences, classes] for more than two classes."""
         scores = self.scores(sequences)
@@ -96,17 +141,20 @@ class Model:
 
     def scores(self, sequences: Iterable[Text]) -> np.ndarray:
         """[sequences, outputs] scores, from which `decide` and `probabilities` work."""
-        return np.vstack(list(map(self.corpus_scores, self._corpora(sequences))))
+        return np.vstack(list(streams.mapped(self.scorer(), self.batches(sequences, BATCH))))
 
-    def corpus_scores(self, corpus: Corpus) -> np.ndarray:
-        def plain(own: Corpus) -> np.ndarray:
-            return sum(kind.scores(own) for kind in self.kinds()) + np.array(self.intercepts)
+    def scorer(self) -> Callable[[Corpus], np.ndarray]:
+        """`scores` for corpora. It builds its tables once, and any thread may call it."""
+        kinds = self.kinds()
 
-        return self.windows.scores(corpus, plain) if self.windows else plain(corpus)
+        def plain(corpus: Corpus) -> np.ndarray:
+            return sum(kind.scores(corpus) for kind in kinds) + np.array(self.intercepts)
+
+        return functools.partial(self.windows.scores, score=plain) if self.windows else plain
 
     def transform(self, sequences: Iterable[Text]) -> scipy.sparse.csr_array:
         """[sequences, features] the values of the terms, as `feature_names` lists them."""
-        parts = [terms.all_values(self.kinds(), corpus) for corpus in self._corpora(sequences)]
+        parts = [terms.all_values(self.kinds(), corpus) for corpus in self.corpora(sequences)]
         return scipy.sparse.vstack(parts, format="csr")
 
     def feature_names(self) -> list[str]:
@@ -120,11 +168,12 @@ class Model:
         """Its terms by kind, in the order of the features."""
         outputs = [self.output(term.label) for term in self.patterns]
         exact = terms.Patterns(self.patterns, outputs, len(self.intercepts), self.features)
+        both = self.features.both_strands
         banks = [bank for bank in (self.motifs, self.filters) if bank]
         return [
             exact,
-            *(terms.Matrices(bank, self.features.both_strands) for bank in banks),
-            *(terms.Composition(block, self.features.both_strands) for block in self.composition),
+            *(terms.Matrices(bank, both) for bank in banks),
+            *(terms.Composition(block, both, self.symbols) for block in self.composition),
         ]
 
     def marked_by(self, motif: Motif) -> Label:
@@ -138,12 +187,16 @@ class Model:
     def enriched_motifs(self) -> list[Motif]:
         """Those of the positive class or of high values; of many classes, all."""
         other = None if len(self.classes) > 2 else (self.classes or ["low"])[0]
-        return [motif for motif in self.motifs if self.marked_by(motif) != other]
+        return [motif for motif in self._own_motifs() if self.marked_by(motif) != other]
 
     def other_motifs(self) -> list[Motif]:
         """Those of low values, or of a negative class that is no shuffle."""
         hidden = self.motifs if self.training.get("shuffled_negatives") else self.enriched_motifs()
-        return [motif for motif in self.motifs if motif not in hidden]
+        return [motif for motif in self._own_motifs() if motif not in hidden]
+
+    def _own_motifs(self) -> list[Motif]:
+        """One of several outputs also holds those that only the others have, with p = 1."""
+        return [motif for motif in self.motifs if motif.p_value < 1 or motif.marks is None]
 
     def shown_motifs(self) -> list[Motif]:
         """The enriched ones, and then the others."""
@@ -171,10 +224,10 @@ class Model:
         self, sequences: Sequence[Text], labels: Sequence[Label | None]
     ) -> list[Explanation]:
         given, explanations = iter(labels), []
-        for corpus in self._corpora(sequences):
+        for corpus in self.corpora(sequences):
             for label, scores, parts in zip(
                 itertools.islice(given, len(corpus.lengths)),
-                self.corpus_scores(corpus),
+                self.scorer()(corpus),
                 explaining.split(self.kinds(), self.intercepts, self.windows, corpus),
                 strict=True,
             ):
@@ -189,16 +242,21 @@ class Model:
     ) -> Iterator[sites.Sites]:
         """Every match of every term, in chunks, in order; or only the best of each place."""
         kinds, first = self.kinds(), 0
-        for corpus in self._corpora(sequences):
+        for corpus in self.corpora(sequences):
             for found in terms.all_sites(kinds, corpus, distinct=distinct):
                 yield found._replace(rows=found.rows + first)
             first += len(corpus.lengths)
 
-    def _corpora(self, sequences: Iterable[Text]) -> Iterator[Corpus]:
+    def corpora(self, sequences: Iterable[Text]) -> Iterator[Corpus]:
         """The sequences as tokens, a batch at a time."""
         texts = alphabets.as_list(sequences)
         alphabets.refuse_nucleotides_as_protein(texts, self.alphabet)
         return alphabets.encode_batches(texts, self.alphabet, self.reading)
+
+    def batches(self, sequences: Iterable[Text], size: int) -> Iterator[Corpus]:
+        """The same in smaller batches, of which there is at least one."""
+        for corpus in self.corpora(sequences):
+            yield from corpus.batches(size) if len(corpus.tokens) else [corpus]
 
     def decide(self, scores: np.ndarray) -> np.ndarray:
         if not self.classes:
@@ -225,27 +283,3 @@ class Model:
         return model_file.dumps(
             vars(self) | records | {"windows": self.windows and self.windows._asdict()}
         )
-
-
-def load(folder: files.PathLike) -> Model:
-    """Opens a model from its folder, or from the model.json itself."""
-    path = Path(folder) if Path(folder).is_file() else Path(folder) / "model.json"
-    return from_json(files.read_bytes(path), str(path))
-
-
-def from_json(content: str | bytes, source: str) -> Model:
-    with model_file.opened(content, source) as fields:
-        parts: dict[str, Any] = {
-            "features": Features(**fields["features"]),
-            "reading": Reading(**fields["reading"]),
-            "patterns": tuple(Term(**term) for term in fields["patterns"]),
-            "motifs": tuple(map(_motif, fields["motifs"])),
-            "filters": tuple(Filter(**own) for own in fields["filters"]),
-            "composition": tuple(Block(**block) for block in fields["composition"]),
-            "windows": fields["windows"] and Windows(**fields["windows"]),
-        }
-        return Model(**fields | parts)
-
-
-def _motif(fields: Mapping[str, Any]) -> Motif:
-    return Motif(**fields)._replace(known=tuple(Known(**own) for own in fields.get("known", ())))

@@ -51,21 +51,27 @@ def _plain(entry: Any) -> dict[str, Any]:
     return fields | ({"known": list(map(_plain, entry.known))} if "known" in fields else {})
 
 
+def dumps_outputs(alphabet: str, texts: Mapping[str, str]) -> str:
+    """Of several label columns, from each one's own text."""
+    entries = ",\n".join(f"{json.dumps(name)}: {text.rstrip()}" for name, text in texts.items())
+    return (
+        f'{{\n "format": {FORMAT},\n "alphabet": "{alphabet}",\n "outputs": {{\n{entries}\n}}}}\n'
+    )
+
+
 @contextlib.contextmanager
-def opened(content: str | bytes, path: str) -> Iterator[dict[str, Any]]:
-    """The checked fields, with lists as tuples. A failure inside the block also means damage."""
+def opened(content: str | bytes, path: str) -> Iterator[dict[str, dict[str, Any]]]:
+    """The checked fields of each output, with lists as tuples. The only output has no name.
+
+    A failure inside the block also means damage.
+    """
     try:
         stored = json.loads(content)
-        version = stored.pop("format")
-        if version > FORMAT:
+        if (version := stored["format"]) > FORMAT:
             raise InputError(f"{path}: format {version} is newer than this jaxmotif; upgrade it")
-        fields = _frozen(stored) | {"training": stored["training"]}
-        if version == 1:
-            fields["reading"] = _format_1_reading(fields["alphabet"])
-            fields |= dict.fromkeys(_NEW_TERMS, ()) | {"windows": None}
-        if version not in (1, FORMAT) or not _is_sound(fields):
+        if not (outputs := stored.get("outputs", {"": stored})):
             raise ValueError
-        yield fields
+        yield {name: _checked(own) for name, own in outputs.items()}
     except InputError:
         raise
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError):
@@ -73,6 +79,17 @@ def opened(content: str | bytes, path: str) -> Iterator[dict[str, Any]]:
             f"{path}: this is not a whole jaxmotif model; name the folder that `fit` wrote, "
             "or copy or fit it again"
         ) from None
+
+
+def _checked(stored: dict[str, Any]) -> dict[str, Any]:
+    version = stored.pop("format")
+    fields = _frozen(stored) | {"training": stored["training"]}
+    if version == 1:
+        fields["reading"] = _format_1_reading(fields["alphabet"])
+        fields |= dict.fromkeys(_NEW_TERMS, ()) | {"windows": None}
+    if version not in (1, FORMAT) or not _is_sound(fields):
+        raise ValueError
+    return fields
 
 
 def _format_1_reading(alphabet: str) -> dict[str, bool]:

@@ -36,39 +36,19 @@ class Pattern(NamedTuple):
 
 
 def values(
-    patterns: Sequence[Pattern], corpus: Corpus, features: Features
+    counts: scipy.sparse.csr_array, corpus: Corpus, features: Features
 ) -> scipy.sparse.csr_array:
-    """[sequences, patterns] values without the column scales, which a model's weights hold."""
-    matrix = count_matches(patterns, corpus, both_strands=features.both_strands)
-    scales = np.repeat(features.row_scales(corpus.lengths), np.diff(matrix.indptr))
-    matrix.data = scales * matrix.data if features.counts else scales
-    return matrix
+    """[sequences, patterns] from their matches; without the column scales, which weights hold."""
+    scales = np.repeat(features.row_scales(corpus.lengths), np.diff(counts.indptr))
+    entries = scales * counts.data if features.counts else scales
+    return scipy.sparse.csr_array((entries, counts.indices, counts.indptr), counts.shape)
 
 
 def count_matches(
     patterns: Sequence[Pattern], corpus: Corpus, *, both_strands: bool
 ) -> scipy.sparse.csr_array:
     """[sequences, patterns]: the number of matches, overlapping ones included."""
-    matcher = Matcher(patterns, corpus.symbols, both_strands=both_strands)
-    states = matcher.ends.shape[0]
-    cells, counts = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)]
-    for rows, _, reached in matcher.walk(corpus):
-        first = int(rows.min(initial=len(corpus.starts)))
-        keys = (rows - first) * states + reached
-        keys = keys.astype(
-            np.min_scalar_type(keys.max(initial=1 << 16))
-        )  # Narrow keys sort faster.
-        cell, count = np.unique(keys, return_counts=True)
-        cells.append(cell.astype(np.int64) + first * states)
-        counts.append(count)
-    visits = scipy.sparse.csr_array(
-        (np.concatenate(counts), np.divmod(np.concatenate(cells), states)),
-        shape=(len(corpus.lengths), states),
-    )
-    strands = matcher.ends[:, : len(patterns)]
-    if both_strands:
-        strands = strands + matcher.ends[:, len(patterns) :]
-    return visits @ strands
+    return Matcher(patterns, both_strands=both_strands).counts(corpus)
 
 
 class Matcher:
@@ -79,14 +59,15 @@ class Matcher:
         reverse complements follow as further columns.
     """
 
-    def __init__(self, patterns: Sequence[Pattern], symbols: Sequence[str], *, both_strands: bool):
+    def __init__(self, patterns: Sequence[Pattern], *, both_strands: bool):
+        self._count = len(patterns)
         if both_strands:
             patterns = [*patterns, *(pattern.reverse_complement() for pattern in patterns)]
         used = sorted({token for pattern in patterns for token in pattern.tokens if token})
         wildcard, other = len(used) + 1, len(used) + 2
         codes: dict[str | None, int] = {token: code for code, token in enumerate(used, 1)}
         codes[None] = wildcard
-        self._codes = np.array([BREAK, *(codes.get(symbol, other) for symbol in symbols)])
+        self._codes, self._other = codes, other
         positions = sorted({pattern.position for pattern in patterns if pattern.position})
         self._positions = np.array(positions, np.int64)
         roots = {position: _ROOT + number for number, position in enumerate([None, *positions])}
@@ -106,8 +87,29 @@ class Matcher:
         self._follow = _edge_lookup(edges, states, other + 1)
         self._skip = self._follow(np.arange(states), np.full(states, wildcard))
 
+    def counts(self, corpus: Corpus) -> scipy.sparse.csr_array:
+        """[sequences, patterns]"""
+        states = self.ends.shape[0]
+        cells, counts = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)]
+        for rows, _, reached in self.walk(corpus):
+            first = int(rows.min(initial=len(corpus.starts)))
+            keys = (rows - first) * states + reached
+            narrow = np.min_scalar_type(keys.max(initial=1 << 16))  # It sorts faster.
+            cell, count = np.unique(keys.astype(narrow), return_counts=True)
+            cells.append(cell.astype(np.int64) + first * states)
+            counts.append(count)
+        visits = scipy.sparse.csr_array(
+            (np.concatenate(counts), np.divmod(np.concatenate(cells), states)),
+            shape=(len(corpus.lengths), states),
+        )
+        strands = self.ends[:, : self._count]
+        if self.ends.shape[1] > self._count:
+            strands = strands + self.ends[:, self._count :]
+        return visits @ strands
+
     def walk(self, corpus: Corpus) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """Yields the matches in chunks: their rows, first places and final states."""
+        codes = np.array([BREAK, *(self._codes.get(own, self._other) for own in corpus.symbols)])
         for begin in range(0, len(corpus.tokens), _CHUNK):
             end = min(begin + _CHUNK, len(corpus.tokens))
             first = np.searchsorted(corpus.starts, begin, "right") - 1
@@ -120,17 +122,17 @@ class Matcher:
                 tied = np.flatnonzero(np.isin(positions, self._positions))
                 roots = _ROOT + 1 + np.searchsorted(self._positions, positions[tied])
                 places, states = np.append(places, places[tied]), np.append(states, roots)
-            origins, reached = self._descend(corpus.tokens, places, states)
+            origins, reached = self._descend(corpus.tokens, codes, places, states)
             yield rows[origins - begin], origins, reached
 
     def _descend(
-        self, tokens: np.ndarray, places: np.ndarray, states: np.ndarray
+        self, tokens: np.ndarray, by_token: np.ndarray, places: np.ndarray, states: np.ndarray
     ) -> tuple[np.ndarray, ...]:
         found = []
         has_wildcards = self._skip.any()
         depth = 0
         while len(places):
-            codes = self._codes.take(tokens[depth:].take(places))
+            codes = by_token.take(tokens[depth:].take(places))
             children = self._follow(states, codes)
             if has_wildcards:
                 places = np.tile(places, 2)

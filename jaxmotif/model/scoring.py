@@ -6,17 +6,21 @@ The matrix's value in a sequence is log(1 + Σ eˢ): near 0 without a site, and 
 with one.
 """
 
+from __future__ import annotations
+
+import functools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import scipy  # Its `sparse` loads on first use, which a plain fit never makes.
 
 from jaxmotif.core.arrays import Array
-from jaxmotif.data.corpus import Corpus, reverse_complement_columns
+from jaxmotif.data.corpus import BREAK, Corpus, reverse_complement_columns, word_codes
 from jaxmotif.model.matrices import Filter, Motif
-from jaxmotif.system import runtime
 
-_CHUNK = 4096  # sites scored at once, so that their windows stay in the cache
+_CHUNK = 1 << 18  # scores made at once, so that they stay in the cache
+_WORDS = 4096  # the most rows of one table
 MOST = 60.0  # eˢ must fit float32
 ANYWHERE = (-(2**31), 2**31 - 1)
 
@@ -30,7 +34,7 @@ class Bank(NamedTuple):
     bounds: Array  # [2, strands, matrices] the first and last position of the middle column
 
     @classmethod
-    def of(cls, terms: Sequence[Motif | Filter], *, both_strands: bool, frame: int = 1) -> "Bank":
+    def of(cls, terms: Sequence[Motif | Filter], *, both_strands: bool, frame: int = 1) -> Bank:
         """A term's profile, if it has one, says how many strands it reads."""
         half = max(frame, *(len(term.matrix) for term in terms)) // 2
         padded, bounds = [], []
@@ -56,64 +60,139 @@ def on_strands(matrices: Array, strands: int) -> Array:
 
 
 def knot_weights(positions: Array, lengths: Array, knots: int) -> Array:
-    """[..., knots] for linear interpolation between the middles of equal parts of a sequence."""
-    xp = positions.__array_namespace__()
-    places = xp.clip((positions + 0.5) / xp.maximum(lengths, 1) * knots - 0.5, 0, knots - 1)
+    """[..., knots] for linear interpolation."""
+    xp, places = positions.__array_namespace__(), _among_knots(positions, lengths, knots)
     return xp.maximum(1 - xp.abs(places[..., None] - xp.arange(knots)), 0)
 
 
-class Stretch(NamedTuple):
-    """A run of sites, as [strands, matrices, sites]. Those that can't be sites score −∞."""
+def _among_knots(positions: Array, lengths: Array, knots: int) -> Array:
+    """From 0 to knots − 1. The knots are the middles of equal parts of a sequence."""
+    xp = positions.__array_namespace__()
+    return xp.clip((positions + 0.5) / xp.maximum(lengths, 1) * knots - 0.5, 0, knots - 1)
 
-    matches: np.ndarray  # the bias and the matrix
-    scores: np.ndarray  # and the profile
+
+class Stretch(NamedTuple):
+    """A run of sites. A lane is a matrix on a strand, and the given strand's come first."""
+
+    scores: np.ndarray  # [sites, lanes]; −∞ where a matrix may not lie
     rows: np.ndarray  # [sites] rising
     positions: np.ndarray  # [sites] of the middle column in its row
 
 
-def walk(bank: Bank, corpus: Corpus) -> Iterator[Stretch]:
-    """Scores every site of a corpus, in order and in constant memory."""
-    strands, count, frame, symbols = bank.matrices.shape
-    half, lengths = frame // 2, corpus.lengths
-    ends = np.cumsum(lengths + half)
-    for begin in range(0, int(ends.max(initial=0)), _CHUNK):
-        places = np.arange(begin - half, min(begin + _CHUNK, ends[-1]) + half)
-        rows = np.minimum(np.searchsorted(ends, places, "right"), len(ends) - 1)
-        positions = places - ends[rows] + lengths[rows] + half
-        inside = (positions >= 0) & (positions < lengths[rows])
-        tokens = corpus.tokens.take(corpus.starts[rows] + positions, mode="clip") * inside
-        codes = (tokens == np.arange(1, symbols + 1)[:, None]).astype(bank.matrices.dtype)
-        sites = len(places) - 2 * half
-        windows = np.concatenate([codes[:, column : column + sites] for column in range(frame)])
-        matches = (bank.matrices.reshape(strands * count, -1) @ windows).reshape(strands, count, -1)
-        rows, positions, inside = (own[half : half + sites] for own in (rows, positions, inside))
-        matches += bank.biases[:, None]
-        matches += np.where(inside, 0, -np.inf)
-        for strand, term in np.argwhere(bank.bounds[0] > ANYWHERE[0]):
-            first, last = bank.bounds[:, strand, term]
-            matches[strand, term, (positions < first) | (positions > last)] = -np.inf
-        scores = np.minimum(matches + _profile(bank.profiles, positions, lengths[rows]), MOST)
-        yield Stretch(matches, scores, rows, positions)
+class Scanner:
+    """Scores sites by words: a table holds what each word adds in a few columns of every lane.
+
+    A site is then the sum of a few rows, of those tables and of the profile.
+    """
+
+    def __init__(self, bank: Bank, precision: type = np.float64):
+        self.bank, self._precision = bank, precision
+        strands, count, frame, symbols = bank.matrices.shape
+        self._word = int(np.log(_WORDS) / np.log(symbols + 1))
+        padding = [(0, 0), (0, -frame % self._word), (1, 0)]  # Token 0 adds nothing.
+        columns = np.pad(bank.matrices.reshape(-1, frame, symbols), padding).transpose(1, 2, 0)
+        columns[0] += np.tile(bank.biases, strands)
+        tables = [
+            functools.reduce(lambda a, b: (a[:, None] + b).reshape(-1, strands * count), own)
+            for own in np.split(columns, len(columns) // self._word)
+        ]
+        self._firsts = np.cumsum([0, *map(len, tables)])
+        self.profile = bank.profiles.reshape(strands * count, -1).T  # [knots, lanes]
+        self._table: np.ndarray = np.vstack(
+            [*tables, self.profile, self.profile[-1]], dtype=precision
+        )
+
+    def walk(self, corpus: Corpus) -> Iterator[Stretch]:
+        """Every site, in order and in constant memory."""
+        half, lanes = self.bank.matrices.shape[2] // 2, self._table.shape[1]
+        bounds = self.bank.bounds.reshape(2, -1)
+        for tokens, places, rows, positions in _stretches(corpus, half, _CHUNK // max(lanes, 16)):
+            lengths = corpus.starts[rows + 1] - corpus.starts[rows] - 1
+            scores = self._picks(tokens, places, positions, lengths) @ self._table
+            for lane in np.flatnonzero(bounds[0] > ANYWHERE[0]):
+                first, last = bounds[:, lane]
+                scores[(positions < first) | (positions > last), lane] = -np.inf
+            yield Stretch(scores, rows, positions)
+
+    def matches(self, stretch: Stretch, corpus: Corpus, sites: Array, lanes: Array) -> np.ndarray:
+        """Those scores, less the profile."""
+        rows = stretch.rows[sites]
+        lengths = corpus.starts[rows + 1] - corpus.starts[rows] - 1
+        weights = knot_weights(stretch.positions[sites], lengths, len(self.profile))
+        return stretch.scores[sites, lanes] - np.sum(weights * self.profile.T[lanes], axis=1)
+
+    def _picks(
+        self, tokens: np.ndarray, places: np.ndarray, positions: np.ndarray, lengths: np.ndarray
+    ) -> scipy.sparse.csr_array:
+        """[sites, rows of the table] a word for each part of the frame, and two knots."""
+        base, parts = self.bank.matrices.shape[3] + 1, len(self._firsts) - 1
+        words = word_codes(tokens, range(self._word), base)
+        picked = np.empty((len(places), parts + 2), np.int32)
+        weights: np.ndarray = np.ones(picked.shape, self._precision)
+        for part in range(parts):
+            picked[:, part] = (
+                words[part * self._word :].take(places, mode="clip") + self._firsts[part]
+            )
+        between = _among_knots(positions, lengths, len(self.profile))
+        knots = between.astype(np.int32)
+        picked[:, -2], picked[:, -1] = self._firsts[-1] + knots, self._firsts[-1] + knots + 1
+        weights[:, -1] = between - knots
+        weights[:, -2] -= weights[:, -1]
+        starts = np.arange(0, picked.size + 1, parts + 2, dtype=np.int32)
+        shape = len(places), len(self._table)
+        return scipy.sparse.csr_array((weights.ravel(), picked.ravel(), starts), shape)
+
+    def totals(self, corpus: Corpus) -> np.ndarray:
+        """[sequences, matrices] Σ eˢ."""
+        strands, count = self.bank.matrices.shape[:2]
+        totals = np.zeros((len(corpus.starts) - 1, strands * count))
+        for scores, rows, _ in self.walk(corpus):
+            edges = np.searchsorted(rows, np.arange(rows[0], rows[-1] + 2))
+            sums: tuple = np.ones(len(rows), self._precision), np.arange(len(rows)), edges
+            totals[rows[0] : rows[-1] + 1] += scipy.sparse.csr_array(sums) @ _odds(scores)
+        return totals.reshape(-1, strands, count).sum(1)
+
+    def shares(self, corpus: Corpus, weights: np.ndarray) -> np.ndarray:
+        """[tokens] each letter's log-odds in a site, times the score's slope in that site's."""
+        strands, count, frame, symbols = self.bank.matrices.shape
+        slopes = np.tile(weights / (1 + self.totals(corpus)), strands)
+        letters = np.pad(self.bank.matrices.reshape(-1, frame, symbols), [(0, 0), (0, 0), (1, 0)])
+        shares = np.zeros(len(corpus.tokens))
+        for scores, rows, positions in self.walk(corpus):
+            starts, ends = corpus.starts[rows, None], corpus.starts[rows + 1, None]
+            covered = starts + positions[:, None] + np.arange(frame) - frame // 2
+            covered = np.where((covered >= starts) & (covered < ends), covered, ends - 1)
+            effects = np.tensordot(_odds(scores) * slopes[rows], letters, 1)
+            own = np.take_along_axis(effects, corpus.tokens[covered, None], 2)
+            np.add.at(shares, covered.ravel(), own.ravel())
+        return shares
 
 
-def _profile(profiles: np.ndarray, positions: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    if profiles.shape[2] == 1:
-        return profiles
-    if np.ptp(lengths):
-        return profiles @ knot_weights(positions, lengths, profiles.shape[2]).T
-    # Rows of one length share their few positions.
-    used, places = np.unique(positions, return_inverse=True)
-    return (profiles @ knot_weights(used, lengths[0], profiles.shape[2]).T).take(places, 2)
+def _odds(scores: np.ndarray) -> np.ndarray:
+    """In place."""
+    return np.exp(np.minimum(scores, MOST, out=scores), out=scores)
 
 
-def values(bank: Bank, corpus: Corpus) -> np.ndarray:
-    """[sequences, matrices] log(1 + Σ eˢ)."""
-    totals = np.zeros((len(corpus.lengths), len(bank.biases)))
-    with runtime.one_blas_thread():
-        for stretch in walk(bank, corpus):
-            held, firsts = np.unique(stretch.rows, return_index=True)
-            totals[held] += np.add.reduceat(np.exp(stretch.scores), firsts, axis=2).sum(0).T
-    return np.log1p(totals)
+def _stretches(corpus: Corpus, half: int, size: int) -> Iterator[tuple[np.ndarray, ...]]:
+    """Tokens with `half` blanks around each row; and each site's frame in them, row and position.
+
+    A row that fits in a stretch is never cut, so its sums don't depend on its neighbours.
+    """
+    starts, begin = corpus.starts, 0
+    while begin < len(corpus.tokens):
+        first, last = np.searchsorted(starts, [begin, begin + size], "right") - 1
+        end, last = (starts[last], last) if last > first else (begin + size, first + 1)
+        edges = starts[first : last + 1]
+        counts = np.minimum(edges[1:] - 1, end) - np.maximum(edges[:-1], begin)
+        numbers = np.repeat(np.arange(last - first), counts)
+        sites = begin + np.arange(len(numbers)) + numbers
+        low, high = max(begin - half, edges[0]), min(end + half, edges[-1])
+        around = [half - (begin - low), *(edges[1:] - low).clip(max=high - low)]
+        blanks = np.append(np.zeros(around[0], int), np.repeat(around[1:], half))
+        tokens = np.insert(corpus.tokens[low:high], blanks, BREAK)
+        if len(sites):
+            yield tokens, sites - begin + half * numbers, first + numbers, sites - edges[numbers]
+        begin = end
 
 
 def peak(term: Motif | Filter) -> float:

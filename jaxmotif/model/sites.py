@@ -11,7 +11,6 @@ from jaxmotif.data.corpus import Corpus
 from jaxmotif.model import scoring
 from jaxmotif.model.matrices import Filter, Motif
 from jaxmotif.model.patterns import Matcher, Pattern
-from jaxmotif.system import runtime
 
 
 class Sites(NamedTuple):
@@ -48,8 +47,9 @@ def merged(streams: Sequence[Iterator[Sites]], corpus: Corpus) -> Iterator[Sites
     yield others.take(slice(done, None))
 
 
-def of_patterns(patterns: Sequence[Pattern], features: Features, corpus: Corpus) -> Iterator[Sites]:
-    matcher = Matcher(patterns, corpus.symbols, both_strands=features.both_strands)
+def of_patterns(
+    patterns: Sequence[Pattern], matcher: Matcher, features: Features, corpus: Corpus
+) -> Iterator[Sites]:
     lengths = np.array([len(pattern.tokens) for pattern in patterns], int)
     scales = features.row_scales(corpus.lengths)
     for rows, places, states in matcher.walk(corpus):
@@ -61,19 +61,20 @@ def of_patterns(patterns: Sequence[Pattern], features: Features, corpus: Corpus)
         yield Sites(rows, starts, ends, flipped > 0, numbers, values, np.zeros(len(rows)))
 
 
-def of_matrices(terms: Sequence[Motif | Filter], corpus: Corpus, *, both_strands: bool) -> Sites:
+def of_matrices(terms: Sequence[Motif | Filter], scanner: scoring.Scanner, corpus: Corpus) -> Sites:
     # A threshold is the score of a training site, which rounding may have raised.
-    thresholds = np.array([[term.threshold - 1e-4] for term in terms])
+    thresholds = np.resize([term.threshold - 1e-4 for term in terms], scanner.profile.shape[1])
     widths, lengths = np.array([len(term.matrix) for term in terms]), corpus.lengths
-    found, bank = [_NONE], scoring.Bank.of(terms, both_strands=both_strands)
-    with runtime.one_blas_thread():
-        for matches, scores, rows, positions in scoring.walk(bank, corpus):
-            chosen = strands, numbers, at = np.nonzero(matches >= thresholds)
-            starts = positions[at] - (widths[numbers] - strands) // 2
-            ends = np.minimum(starts + widths[numbers], lengths[rows[at]])
-            values = np.logaddexp(0, scores[chosen])
-            places = rows[at], starts.clip(0), ends, strands > 0
-            found.append(Sites(*places, numbers, values, matches[chosen]))
+    found, least = [_NONE], thresholds + scanner.profile.min(0)
+    for stretch in scanner.walk(corpus):
+        at, lanes = np.divmod(np.flatnonzero(stretch.scores >= least), len(least))
+        matches = scanner.matches(stretch, corpus, at, lanes)
+        (strands, numbers), rows = np.divmod(lanes, len(terms)), stretch.rows[at]
+        starts = stretch.positions[at] - (widths[numbers] - strands) // 2
+        ends = np.minimum(starts + widths[numbers], lengths[rows])
+        values = np.logaddexp(0, np.minimum(stretch.scores[at, lanes], scoring.MOST))
+        likely = Sites(rows, starts.clip(0), ends, strands > 0, numbers, values, matches)
+        found.append(likely.take(matches >= thresholds[lanes]))
     return _in_order(found)
 
 

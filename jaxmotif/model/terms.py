@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import dataclasses
+import functools
 from collections.abc import Iterator, Sequence
 from operator import methodcaller
 from typing import NamedTuple, Protocol
@@ -13,9 +15,9 @@ from jaxmotif.core.features import Features
 from jaxmotif.core.labels import Label
 from jaxmotif.data.corpus import Corpus
 from jaxmotif.model import composition, patterns, scoring, sites
-from jaxmotif.model.composition import Block
+from jaxmotif.model.composition import KINDS, Block, Tally
 from jaxmotif.model.matrices import Filter, Motif
-from jaxmotif.model.patterns import Pattern
+from jaxmotif.model.patterns import Matcher, Pattern
 from jaxmotif.model.sites import Sites
 
 
@@ -47,6 +49,9 @@ class Terms(Protocol):
     def sites(self, corpus: Corpus) -> Iterator[Sites]:
         """Every match, in chunks that follow each other along the corpus."""
 
+    def shares(self, corpus: Corpus) -> np.ndarray:
+        """[tokens] what each adds to the first score, as far as these terms can tell."""
+
     def peaks(self) -> np.ndarray:
         """[terms] the largest value that one site can give."""
 
@@ -66,7 +71,8 @@ def all_sites(kinds: Sequence[Terms], corpus: Corpus, *, distinct: bool = False)
     return sites.merged(streams, corpus)
 
 
-class Patterns(NamedTuple):
+@dataclasses.dataclass
+class Patterns:
     terms: Sequence[Term]
     outputs: Sequence[int]  # the score that each adds to
     width: int  # the number of scores
@@ -80,28 +86,57 @@ class Patterns(NamedTuple):
         return scipy.sparse.csr_array(entries, shape=(len(self.terms), self.width))
 
     def values(self, corpus: Corpus) -> scipy.sparse.csr_array:
-        return patterns.values(self._patterns(), corpus, self.features)
+        return patterns.values(self._matcher.counts(corpus), corpus, self.features)
 
     def scores(self, corpus: Corpus) -> np.ndarray:
-        """Many classes may use one pattern, which is then matched once."""
-        numbers: dict[Pattern, int] = {}
-        rows = [numbers.setdefault(pattern, len(numbers)) for pattern in self._patterns()]
-        weights = np.zeros((len(numbers), self.width))
-        cells = np.array(rows, int), np.array(self.outputs, int)
-        np.add.at(weights, cells, [term.weight for term in self.terms])
-        return patterns.values(list(numbers), corpus, self.features) @ weights
+        matcher, weights = self._distinct
+        return patterns.values(matcher.counts(corpus), corpus, self.features) @ weights
 
     def sites(self, corpus: Corpus) -> Iterator[Sites]:
-        return sites.of_patterns(self._patterns(), self.features, corpus)
+        return sites.of_patterns(self._patterns, self._matcher, self.features, corpus)
+
+    def shares(self, corpus: Corpus) -> np.ndarray:
+        """A pattern's part is split evenly among its matches, and those among their symbols."""
+        counts, shares = self._matcher.counts(corpus), np.zeros(len(corpus.tokens))
+        values = patterns.values(counts, corpus, self.features)
+        each = _of_each(counts, values, [term.weight for term in self.terms])
+        offsets = [np.flatnonzero([t is not None for t in term.tokens]) for term in self.terms]
+        sizes = np.array(list(map(len, offsets)), int)
+        listed, firsts = np.concatenate([sizes[:0], *offsets]), sizes.cumsum() - sizes
+        for found in self.sites(corpus):
+            if len(found.rows):
+                own = sizes[found.features]
+                parts, numbers = each[found.rows, found.features] / own, np.arange(own.sum())
+                at = listed[numbers + np.repeat(firsts[found.features] - own.cumsum() + own, own)]
+                rows, starts, ends, flipped = (np.repeat(field, own) for field in found[:4])
+                covered = corpus.starts[rows] + np.where(flipped, ends - 1 - at, starts + at)
+                np.add.at(shares, covered, np.repeat(parts, own))
+        return shares
 
     def peaks(self) -> np.ndarray:
         return np.ones(len(self.terms))
 
+    @functools.cached_property
     def _patterns(self) -> list[Pattern]:
         return [Pattern(term.tokens, term.position) for term in self.terms]
 
+    @functools.cached_property
+    def _matcher(self) -> Matcher:
+        return Matcher(self._patterns, both_strands=self.features.both_strands)
 
-class Matrices(NamedTuple):
+    @functools.cached_property
+    def _distinct(self) -> tuple[Matcher, np.ndarray]:
+        """Many classes may use one pattern, which is then matched once."""
+        numbers: dict[Pattern, int] = {}
+        rows = [numbers.setdefault(pattern, len(numbers)) for pattern in self._patterns]
+        weights = np.zeros((len(numbers), self.width))
+        cells = np.array(rows, int), np.array(self.outputs, int)
+        np.add.at(weights, cells, [term.weight for term in self.terms])
+        return Matcher(list(numbers), both_strands=self.features.both_strands), weights
+
+
+@dataclasses.dataclass
+class Matrices:
     """The motifs, or the filters."""
 
     terms: Sequence[Motif | Filter]
@@ -114,26 +149,36 @@ class Matrices(NamedTuple):
         return scipy.sparse.csr_array([term.weights for term in self.terms])
 
     def values(self, corpus: Corpus) -> scipy.sparse.csr_array:
-        return scipy.sparse.csr_array(self._values(corpus))
+        return scipy.sparse.csr_array(np.log1p(self._scanner.totals(corpus)))
 
     def scores(self, corpus: Corpus) -> np.ndarray:
-        return self._values(corpus) @ np.array([term.weights for term in self.terms])
+        values = np.log1p(self._scanner.totals(corpus))
+        return np.einsum("st,to->so", values, [term.weights for term in self.terms])
 
     def sites(self, corpus: Corpus) -> Iterator[Sites]:
-        yield sites.of_matrices(self.terms, corpus, both_strands=self.both_strands)
+        yield sites.of_matrices(self.terms, self._scanner, corpus)
+
+    def shares(self, corpus: Corpus) -> np.ndarray:
+        return self._scanner.shares(corpus, np.array([term.weights[0] for term in self.terms]))
 
     def peaks(self) -> np.ndarray:
         return np.array([scoring.peak(term) for term in self.terms])
 
-    def _values(self, corpus: Corpus) -> np.ndarray:
-        return scoring.values(scoring.Bank.of(self.terms, both_strands=self.both_strands), corpus)
+    @functools.cached_property
+    def _scanner(self) -> scoring.Scanner:
+        """Filters are many, and were trained in single precision, which is twice as quick."""
+        precision = np.float32 if isinstance(self.terms[0], Filter) else np.float64
+        bank = scoring.Bank.of(self.terms, both_strands=self.both_strands)
+        return scoring.Scanner(bank, precision)
 
 
-class Composition(NamedTuple):
+@dataclasses.dataclass
+class Composition:
     """One block. Its terms belong to the whole sequence, so they have no sites."""
 
     block: Block
     both_strands: bool
+    symbols: tuple[str, ...]  # none for text
 
     def names(self) -> list[str]:
         return [f"{self.block.kind}: {name}" for name in self.block.names]
@@ -142,15 +187,45 @@ class Composition(NamedTuple):
         return scipy.sparse.csr_array(np.transpose(self.block.weights))
 
     def values(self, corpus: Corpus) -> scipy.sparse.csr_array:
-        kind, names, _, rarities = self.block
-        counts = composition.KINDS[kind].counter(corpus, self.both_strands)
-        return composition.values(kind, counts.of(names), corpus.lengths, rarities)
+        return self._values(self._counts(corpus), corpus)
 
     def scores(self, corpus: Corpus) -> np.ndarray:
+        if self._lookup:
+            return self._lookup.scores(corpus)
         return self.values(corpus) @ np.transpose(self.block.weights)
 
     def sites(self, corpus: Corpus) -> Iterator[Sites]:
         return iter(())
 
+    def shares(self, corpus: Corpus) -> np.ndarray:
+        counts, cover = self._counts(corpus), self._counts(corpus, by_symbol=True).tocoo()
+        if not cover.nnz:
+            return np.zeros(len(corpus.tokens))
+        each = _of_each(counts, self._values(counts, corpus), self.block.weights[0])
+        parts = cover.data * each[corpus.owners[cover.row], cover.col]
+        return np.bincount(cover.row, parts, len(corpus.tokens))
+
     def peaks(self) -> np.ndarray:
         return np.zeros(len(self.block.names))
+
+    def _counts(self, corpus: Corpus, *, by_symbol: bool = False) -> scipy.sparse.csr_array:
+        counter = KINDS[self.block.kind].counter
+        return counter(corpus, Tally(self.both_strands, by_symbol)).of(self.block.names)
+
+    def _values(self, counts: scipy.sparse.csr_array, corpus: Corpus) -> scipy.sparse.csr_array:
+        return composition.values(self.block.kind, counts, corpus.lengths, self.block.rarities)
+
+    @functools.cached_property
+    def _lookup(self) -> composition.Lookup | None:
+        counter, power = KINDS[self.block.kind]
+        if power is None or not isinstance(counter, composition.Words):
+            return None
+        return composition.Lookup(self.block, self.symbols, both_strands=self.both_strands)
+
+
+def _of_each(
+    counts: scipy.sparse.csr_array, values: scipy.sparse.csr_array, weights: Sequence[float]
+) -> scipy.sparse.csr_array:
+    """[sequences, terms] what each of a term's matches adds."""
+    each = values.multiply(counts.astype(float).power(-1)) @ scipy.sparse.diags_array(weights)
+    return each.sorted_indices()

@@ -33,42 +33,47 @@ class Training(NamedTuple):
 
     corpus: Corpus
     tiles: Tiles
-    truth: Labels
+    truths: Sequence[Labels]  # of each label column
     form: Form
     is_placed: bool  # whether each tile is a whole row, of one length
 
     @classmethod
     def of(
-        cls, corpus: Corpus, truth: Labels, *, both_strands: bool, may_place: bool
+        cls, corpus: Corpus, truths: Sequence[Labels], *, both_strands: bool, may_place: bool
     ) -> "Training":
-        lengths, loss = corpus.lengths, LOSSES["logistic" if truth.classes else "squared"]
+        lengths, loss = corpus.lengths, LOSSES["logistic" if truths[0].classes else "squared"]
         is_placed = may_place and bool(np.ptp(lengths) == 0 and lengths[0] <= _LONGEST_PLACED)
         length = int(lengths[0]) if is_placed else _TILE // (1 + int(np.median(lengths) < 50))
         tiles = Tiles.of(corpus, length, both_strands=both_strands)
         form = Form(loss, length, 1 + both_strands, _KNOTS if may_place else 1)
-        return cls(corpus, tiles, truth, form, is_placed)
+        return cls(corpus, tiles, truths, form, is_placed)
 
 
 def train(
     rng: np.random.Generator,
     training: Training,
-    weights: np.ndarray,
+    weights: Sequence[np.ndarray],
     motifs: Sequence[Motif],
     start: Parameters | None = None,
 ) -> Parameters:
-    """From an earlier bank, it takes fewer and smaller steps."""
-    truth, (centre, spread) = training.truth, training.truth.units
-    weights = truth.balanced(weights)  # Batches hold every class equally often, however rare.
-    chances, targets = weights / weights.sum(), (truth.targets - centre) / spread
+    """For each label column's weights. From an earlier bank, it takes fewer and smaller steps."""
+    # Batches hold every class equally often, however rare.
+    balanced = np.array(list(map(Labels.balanced, training.truths, weights)))
+    balanced /= balanced.sum(1, keepdims=True)
+    chances = balanced.mean(0)
+    importance = balanced / np.maximum(chances, 1e-300)  # [columns, rows] of a row that is drawn
+    targets = np.vstack([(own.targets - own.units[0]) / own.units[1] for own in training.truths])
     rows = 1 / np.sum(chances**2)  # as many of equal weight would say as much
     fixed = _fixed(training, motifs, 1 / math.sqrt(rows))
-    parameters = start or _initial(rng, training, targets, chances, motifs, fixed)
+    parameters = start or _initial(
+        rng, training, targets * (importance > 0), chances, motifs, fixed
+    )
     symbols = rows * float(training.corpus.lengths @ chances)
     steps, rate = np.clip(_PASSES * symbols / _BATCH, _FEWEST_STEPS, _MOST_STEPS), _RATE
     if start:
         steps, rate = 0.4 * steps, rate / 2
     angles = np.linspace(0, np.pi / 2, _CALL * math.ceil(steps / _CALL), dtype=np.float32)
-    state, draw = network.start(parameters), _drawer(training, targets, chances)
+    state, draw = network.start(parameters), _drawer(training, targets, chances, importance)
     for rates in (rate * np.cos(angles) ** 2).reshape(-1, _CALL):
         parameters, state = network.descend(
             parameters, state, fixed, draw(rng), rates, form=training.form
@@ -76,14 +81,17 @@ def train(
     return jax.tree.map(np.asarray, parameters)
 
 
-def terms(training: Training, motifs: Sequence[Motif], parameters: Parameters) -> dict[str, Any]:
-    """The trained bank as fields of a model."""
-    centre, spread = training.truth.units
+def terms(
+    training: Training, motifs: Sequence[Motif], parameters: Parameters, column: int = 0
+) -> dict[str, Any]:
+    """The trained bank as fields of one label column's model."""
+    truth = training.truths[column]
+    (centre, spread), outputs = truth.units, slice(column, column + len(truth.targets))
 
     def fields(layer: Layer, number: int) -> dict[str, Any]:
         profile = _profile(training, layer, number)
         return {
-            "weights": tuple((spread * layer.weights[number].astype(float)).tolist()),
+            "weights": tuple((spread * layer.weights[number, outputs].astype(float)).tolist()),
             "bias": float(layer.biases[number] + profile.mean()),
             "profile": frozen(profile - profile.mean(), 3),
         }
@@ -100,7 +108,7 @@ def terms(training: Training, motifs: Sequence[Motif], parameters: Parameters) -
         Filter(f"filter_{n + 1}", matrix=frozen(matrix, 4), **fields(parameters.filters, n))
         for n, matrix in enumerate(network.centred(parameters.filters.shapes))
     ]
-    intercepts = tuple((centre + spread * parameters.intercepts.astype(float)).tolist())
+    intercepts = tuple((centre + spread * parameters.intercepts[outputs].astype(float)).tolist())
     return {"motifs": tuple(fitted), "filters": tuple(filters), "intercepts": intercepts}
 
 
@@ -157,7 +165,7 @@ def _initial(
 
 
 def _drawer(
-    training: Training, targets: np.ndarray, chances: np.ndarray
+    training: Training, targets: np.ndarray, chances: np.ndarray, importance: np.ndarray
 ) -> Callable[[np.random.Generator], Batch]:
     """Draws the batches of one call. Each is filled with rows until its tiles run out."""
     tiles, lengths = training.tiles, training.corpus.lengths
@@ -175,13 +183,14 @@ def _drawer(
         numbers = np.arange(capacity) - np.take_along_axis(ends - sizes[drawn], owners, 1)
         starts = tiles.starts[firsts[np.take_along_axis(drawn, owners, 1)] + numbers * is_filled]
         is_whole = ends <= capacity
+        weights = (is_whole / is_whole.sum(1, keepdims=True))[..., None] * importance.T[drawn]
         return Batch(
             frames[starts - MIDDLE],
             (numbers * tiles.length).astype(np.int32),
             owners.astype(np.int32),
             lengths[drawn].astype(np.int32),
             targets.T[drawn].astype(np.float32),
-            (is_whole / is_whole.sum(1, keepdims=True)).astype(np.float32),
+            weights.astype(np.float32),
         )
 
     return draw

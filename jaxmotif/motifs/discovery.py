@@ -18,7 +18,7 @@ from jaxmotif.motifs.search import Found
 from jaxmotif.motifs.significance import Verdict
 from jaxmotif.motifs.tiles import MIDDLE, UNIT
 
-_LEVEL = 0.05
+LEVEL = 0.05
 _SURE = 1e-5  # a p-value that the training rows of any fold would have found significant too
 # The least enrichment. Real sequences differ from their shuffles in many small ways.
 _OVER_OTHERS, _OVER_SHUFFLES = 1.5, 2.0
@@ -52,7 +52,7 @@ def _search(
     seed: int, rows: Rows, sides: list[Contrast], count: int
 ) -> list[tuple[Found, Contrast]]:
     enrichment = _OVER_SHUFFLES if rows.shuffled else _OVER_OTHERS
-    least = Verdict(math.log(len(sides) / _LEVEL), enrichment)
+    least = Verdict(math.log(len(sides) / LEVEL), enrichment)
     candidates: list[tuple[Found, Contrast]] = []
     for contrast, sample in zip(sides, contrasts.samples(seed, rows, sides), strict=True):
         earlier = [found for found, side in candidates if side.marks == contrast.marks]
@@ -92,7 +92,7 @@ def _motif(
         probabilities=frozen(probabilities),
         sites=int(np.sum(holders & contrast.targets)),
         p_value=max(tests * math.exp(-found.verdict.evidence), 1e-300),
-        shares=tuple(_share(holders, rows.weights * side) for side in sides),
+        shares=tuple(share(holders, rows.weights * side) for side in sides),
         places=tuple(counted.places[number].tolist()),
         marks=classes[contrast.marks] if classes else ("low", "high")[contrast.marks],
         axis=counted.axis,
@@ -120,5 +120,5 @@ def _recounted(motif: Motif, found: Found, counts: np.ndarray) -> Motif:
     return motif._replace(matrix=frozen(matrix * is_used))
 
 
-def _share(holders: np.ndarray, weights: np.ndarray) -> float:
+def share(holders: np.ndarray, weights: np.ndarray) -> float:
     return round(float(weights @ holders / max(weights.sum(), 1e-300)), 6)

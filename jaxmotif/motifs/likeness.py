@@ -4,6 +4,8 @@ import numpy as np
 
 from jaxmotif.data.corpus import reverse_complement_columns
 
+ALIKE = 0.8  # the cosine from which two are one motif
+
 
 def cosines(first: np.ndarray, second: np.ndarray, *, both_strands: bool) -> tuple[float, float]:
     """The best cosine of the whole matrices, and of `second` with the columns that it covers.

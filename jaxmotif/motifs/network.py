@@ -52,7 +52,7 @@ class Batch(NamedTuple):
     owners: Array  # [tiles] rising; the number of its row in this batch
     lengths: Array  # [rows]
     targets: Array  # [rows, outputs]
-    weights: Array  # [rows]
+    weights: Array  # [rows, outputs or 1]
 
 
 class Form(NamedTuple):
@@ -82,7 +82,7 @@ def descend(
 
     def objective(parameters: Parameters, batch: Batch) -> jax.Array:
         losses = form.loss.value(batch.targets, _scores(parameters, fixed, batch, form))
-        return batch.weights @ losses.sum(1) + fixed.pull * _penalty(parameters)
+        return jnp.sum(batch.weights * losses) + fixed.pull * _penalty(parameters)
 
     def step(
         carry: tuple[Parameters, optax.OptState], inputs: tuple[Batch, Array]

@@ -17,7 +17,7 @@ _SEEDS = 16
 _RESCANS = 2
 _IDLE_ROUNDS = 2  # that may find only what is not worth keeping
 _SHARP = 0.33  # of the most information that a column can have
-_ALIKE, _FAINT = 0.8, 0.2  # a cosine; a share of the earlier motif's gain
+_FAINT = 0.2  # of the earlier motif's gain
 _ENRICHED_AS_GIVEN = 1.3
 _ELSEWHERE = 9  # windows that a motif's own is compared with
 
@@ -79,7 +79,7 @@ def is_twin(earlier: Found, later: Found, is_dna: bool) -> bool:
     shapes = (own.probabilities - own.background for own in (earlier, later))
     whole, piece = likeness.cosines(*shapes, both_strands=is_dna and not probes[1].window)
     is_faint = later.draft.gain < _FAINT * earlier.draft.gain and not probes[1].window
-    return whole > _ALIKE or (piece > _ALIKE and is_faint)
+    return whole > likeness.ALIKE or (piece > likeness.ALIKE and is_faint)
 
 
 def _repeats(earlier: Found, later: Found, is_dna: bool) -> bool:

@@ -9,7 +9,8 @@ import numpy as np
 
 from jaxmotif.core import metrics
 from jaxmotif.core.settings import MAPPING, TEXT, Rule, Settings, setting, whole
-from jaxmotif.data import dataset, labels
+from jaxmotif.data import labels, reading
+from jaxmotif.data.dataset import Dataset
 from jaxmotif.errors import InputError
 from jaxmotif.fitting import pipeline
 from jaxmotif.fitting.options import Options
@@ -48,17 +49,17 @@ def study(config: Config) -> engine.Study:
         except InputError as error:
             raise InputError(f"config.options of {name}: {error}") from None
 
-    def fit(job: tuple[str, int]) -> tuple[Any, dataset.Dataset]:
+    def fit(job: tuple[str, int]) -> tuple[Any, Dataset]:
         options: dict[str, Any] = {**config.options.get(job[0], {}), "seed": job[1]}
         column = options.pop("label_column", None)
         train, test = (
-            dataset.read(**arguments(folders[job[0]], s), label_column=column)
+            reading.read(**arguments(folders[job[0]], s), label_column=column)
             for s in ("train", "test")
         )
         with train.located_errors():
             return pipeline.fit(train.sequences, train.labels, **options), test
 
-    def rows(job: tuple[str, int], outputs: tuple[Any, dataset.Dataset]) -> list[engine.Row]:
+    def rows(job: tuple[str, int], outputs: tuple[Any, Dataset]) -> list[engine.Row]:
         model, test = outputs
         with test.located_errors():
             truth, scores = model.match_labels(test.labels or ()), model.scores(test.sequences)

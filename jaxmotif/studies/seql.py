@@ -17,11 +17,11 @@ from jaxmotif import seql
 from jaxmotif.core import losses, metrics
 from jaxmotif.core.labels import Labels
 from jaxmotif.core.settings import MAPPING, TEXT, Rule, Settings, one_of, positive, setting, whole
-from jaxmotif.data import dataset
+from jaxmotif.data import reading
 from jaxmotif.data.pattern_options import PatternOptions
 from jaxmotif.errors import InputError
 from jaxmotif.export import cells
-from jaxmotif.fitting import preparing
+from jaxmotif.fitting import outputs, preparing
 from jaxmotif.fitting.options import Options
 from jaxmotif.fitting.preparing import Prepared
 from jaxmotif.seql import indexing
@@ -116,7 +116,7 @@ def study(config: Config) -> engine.Study[Job]:
     truth, index = data.truth, indexing.of_corpus(data.corpus, data.options, data.reading)
     named = [data.loss.name if loss == "auto" else loss for loss in config.loss]
     for loss in named:
-        preparing.check_loss(truth, losses.of(loss).name)
+        outputs.check_loss(truth, losses.of(loss).name)
     settings = itertools.product(
         dict.fromkeys(named), config.l1_ratio, config.penalty, range(config.seeds)
     )
@@ -166,9 +166,9 @@ def _prepare(config: Config) -> Prepared:
         )
     if not (config.data or config.positives):
         raise InputError("give the sequences as --config.data=FILE, or as --config.positives=FILE")
-    reading: dict[str, Any] = {name: getattr(config, name) or None for name in _READING}
-    read = dataset.read(
-        config.data or None, **reading, alphabet=config.options.get("alphabet", "auto")
+    given: dict[str, Any] = {name: getattr(config, name) or None for name in _READING}
+    read = reading.read(
+        config.data or None, **given, alphabet=config.options.get("alphabet", "auto")
     )
     if read.labels is None and not config.positives:
         raise InputError(f"{config.data}: no labels; add --config.labels=TABLE")
@@ -180,7 +180,11 @@ def _prepare(config: Config) -> Prepared:
         {"max_gap": 0} | config.options | {"loss": loss or read.implied_loss(), "penalty": 1}
     )
     with read.located_errors():
-        data = preparing.prepare(read.sequences, read.labels, read.weights, read.groups, options)
+        if isinstance(read.labels, dict):
+            raise InputError("config.label_column must name one column")
+        data = preparing.prepare(read.sequences, read.labels, read.weights, read.groups, options)[
+            ""
+        ]
     return data._replace(corpus=data.corpus._replace(tokens=data.corpus.tokens[:]))
 
 

@@ -19,7 +19,7 @@ from jaxmotif.core.losses import LOSSES
 from jaxmotif.core.settings import Settings, around, axis_of, one_of, real, setting, whole
 from jaxmotif.data.corpus import Corpus
 from jaxmotif.errors import InputError
-from jaxmotif.model.patterns import values
+from jaxmotif.model.patterns import count_matches, values
 from jaxmotif.seql.index import building, part
 from jaxmotif.seql.index.text import SearchText
 from jaxmotif.seql.kernels import bound, greedy, scan
@@ -209,7 +209,8 @@ def job_rows(config: Config, job: Job, fitted: dict[str, np.ndarray]) -> list[en
     searched = SearchText(train.corpus)
     used = np.flatnonzero(fitted["weights"])
     patterns = [searched.pattern(fitted["starts"][j], fitted["lengths"][j]) for j in used]
-    matrix = values(patterns, test.corpus, Features(rescale=job.at.rescale))
+    counts = count_matches(patterns, test.corpus, both_strands=False)
+    matrix = values(counts, test.corpus, Features(rescale=job.at.rescale))
     weights = fitted["weights"][used].astype(float)
     found = metrics.summarize(test.truth, (matrix @ weights + fitted["intercept"])[:, None])
     recovered = False

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from jaxmotif.data.formats import (
+    bed,
     delimited,
     dumps,
     fasta,
@@ -32,6 +33,7 @@ FORMATS = (
     Format(fasta.recognises, fasta.parse),
     Format(json_lines.recognises, json_lines.parse),
     Format(foreign.recognises, foreign.refuse),
+    Format(bed.recognises, bed.parse),
     Format(lambda source: True, delimited.parse),
 )
 

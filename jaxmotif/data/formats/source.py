@@ -20,6 +20,7 @@ class Expected(NamedTuple):
     encoding: str | None = None
     alphabet: str = "auto"
     skipped: files.PathLike | None = None  # a labels table, which may lie in the folder it labels
+    intervals: bool = False  # whether there is a genome to look them up in
 
 
 class Source:

@@ -1,7 +1,8 @@
 """Discovering the motifs, and training a bank on them."""
 
+import functools
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from jaxmotif.fitting import findings
 from jaxmotif.fitting.findings import Findings
 from jaxmotif.fitting.preparing import Prepared
 from jaxmotif.model.fitted import Model
-from jaxmotif.motifs import discovery, known
+from jaxmotif.model.matrices import Motif
+from jaxmotif.motifs import discovery, known, pooling
 from jaxmotif.motifs.discovery import Discovery
 from jaxmotif.system import threads
 
@@ -19,53 +21,71 @@ _LONGEST = 20_000  # symbols of a row; a batch of the bank holds several whole o
 _log = logging.getLogger(__name__)
 
 
-def discover(data: Prepared, progress: Callable[[str], None]) -> Discovery:
-    options = data.options
+def discover(columns: Sequence[Prepared], progress: Callable[[str], None]) -> list[Discovery]:
+    """For each label column. All get the same matrices."""
+    data, options, rows = columns[0], columns[0].options, [own.rows for own in columns]
     progress("looking for motifs")
     count = _USUAL_COUNT if options.motifs == "auto" else int(options.motifs)
-    found = discovery.discover(options.seed, data.rows, data.validation.masks, count=count)
+    masks = data.validation.masks
+    found = [discovery.discover(options.seed, own, masks, count=count) for own in rows]
+    if len(found) > 1:
+        found = pooling.pooled(found, rows, count=count)
     if not data.known:
         return found
     progress("naming the motifs; the first use of --known compiles for a minute")
-    named = known.named(found.motifs, data.known, both_strands=options.alphabet == "dna")
-    return found._replace(motifs=named)
+    named = known.named(found[0].motifs, data.known, both_strands=options.alphabet == "dna")
+    return [
+        own._replace(
+            motifs=[m._replace(known=n.known) for m, n in zip(own.motifs, named, strict=True)]
+        )
+        for own in found
+    ]
 
 
 def has_signal(found: Discovery) -> bool:
     return any(motif.p_value <= findings.OTHER_CHANCE for motif in found.motifs)
 
 
-def fit(data: Prepared, found: Discovery, progress: Callable[[str], None]) -> Findings | None:
-    """A bank for each fold. The first can then go on to learn from every row."""
+def fit(
+    columns: Sequence[Prepared], found: Sequence[Discovery], progress: Callable[[str], None]
+) -> Sequence[Findings | None]:
+    """One bank for all label columns, in each fold. The first can go on to learn from every row."""
+    data = columns[0]
     if data.corpus.lengths.max() > _LONGEST:
         _log.warning(
             "sequences of over %s symbols are too long to train matrices on, "
             "so motifs add nothing to the score",
             f"{_LONGEST:,}",
         )
-        return None
+        return [None] * len(columns)
     from jaxmotif.motifs import bank  # It imports optax, which other fits needn't wait for.
 
     progress("training matrices")
     masks, seed, both = data.validation.masks, data.options.seed, data.options.strands == "both"
     training = bank.Training.of(
-        data.corpus, data.truth, both_strands=both, may_place=data.may_place
+        data.corpus, [own.truth for own in columns], both_strands=both, may_place=data.may_place
     )
 
-    def train(fold: int) -> tuple[bank.Parameters, np.ndarray]:
-        rng, motifs = np.random.default_rng([seed, fold]), found.by_fold[fold]
-        trained = bank.train(rng, training, data.weights * ~masks[fold], motifs)
-        model = findings.model(data, **bank.terms(training, motifs, trained))
-        return trained, findings.scores_of(model, data, masks[fold])
+    def model(column: int, motifs: Sequence[Motif], parameters: bank.Parameters) -> Model:
+        return findings.model(columns[column], **bank.terms(training, motifs, parameters, column))
 
-    def fit_all() -> Model:
-        rng = np.random.default_rng(seed)
-        whole = bank.train(rng, training, data.weights, found.motifs, trained[0])
-        return findings.model(data, **bank.terms(training, found.motifs, whole))
+    def train(fold: int) -> tuple[bank.Parameters, list[np.ndarray]]:
+        rng, motifs = np.random.default_rng([seed, fold]), found[0].by_fold[fold]
+        trained = bank.train(rng, training, [own.weights * ~masks[fold] for own in columns], motifs)
+        models = (model(column, motifs, trained) for column in range(len(columns)))
+        return trained, [findings.scores_of(own, data, masks[fold]) for own in models]
+
+    @functools.cache
+    def whole() -> bank.Parameters:
+        rng, weights = np.random.default_rng(seed), [own.weights for own in columns]
+        return bank.train(rng, training, weights, found[0].motifs, trained[0])
+
+    def judged(column: int) -> Findings:
+        own, motifs = columns[column], found[column].motifs
+        scores = own.validation.joined(fold[column] for fold in by_fold)
+        is_significant = findings.validation(own, scores).p_value() <= findings.OTHER_CHANCE
+        is_significant |= has_signal(found[column])
+        return Findings("motifs", scores, is_significant, lambda: model(column, motifs, whole()))
 
     trained, by_fold = zip(*threads.each(train, range(len(masks))), strict=True)
-    scores = data.validation.joined(by_fold)
-    p_value = findings.validation(data, scores).p_value()
-    return Findings(
-        "motifs", scores, has_signal(found) or p_value <= findings.OTHER_CHANCE, fit_all
-    )
+    return list(map(judged, range(len(columns))))

@@ -59,7 +59,7 @@ def fit(
     entries, is_binary = sum(len(c.rows) for c in used), all(c.is_binary for c in used)
     Budget.of(options.memory).check_columns(entries, is_binary=is_binary)
     intercepts = tuple(float(own.point.intercept + centre) for own in solved.solutions)
-    found = terms.ranked(space, solved.solutions, truth, options.alphabet)
+    found = terms.ranked(space, solved.solutions, truth, options.alphabet, data.labelled)
     by_fold = [
         np.array([own.point.scores for own in fold]) + centre - offsets for fold in solved.folds
     ]

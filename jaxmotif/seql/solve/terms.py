@@ -13,9 +13,17 @@ from jaxmotif.seql.solve.solution import Solution
 
 
 def ranked(
-    space: Space, solutions: Sequence[Solution], truth: Labels, alphabet: str
+    space: Space,
+    solutions: Sequence[Solution],
+    truth: Labels,
+    alphabet: str,
+    labelled: np.ndarray | None = None,
 ) -> tuple[Term, ...]:
-    """The patterns with a weight, by how much they make the training scores vary."""
+    """The patterns with a weight, by how much they make the training scores vary.
+
+    Args:
+      labelled: [rows] those that count as support; by default all.
+    """
     rows = space.rows
     classes = truth.values if truth.classes else np.zeros(rows, int)
     found = []
@@ -23,7 +31,8 @@ def ranked(
         label = truth.classes[output] if len(solutions) > 1 else None
         for column, weight in zip(solved.columns, solved.point.weights.tolist(), strict=True):
             variance = column.values @ column.values / rows - (column.values.sum() / rows) ** 2
-            support = np.bincount(classes[column.rows], minlength=len(truth.classes))
+            holders = column.rows if labelled is None else column.rows[labelled[column.rows]]
+            support = np.bincount(classes[holders], minlength=len(truth.classes) or 1)
             pattern = space.pattern(column)
             text = pattern.text(alphabet)
             term = Term(text, weight * column.scale, label, tuple(support.tolist()), *pattern)

@@ -1,0 +1,1 @@
+"""Sequences that are given as places in a genome."""
