@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jaxmotif.data.genome.reference import Genome
+
 _SYMBOLS = {
     "dna": list("ACGT"),
     "rna": list("ACGU"),
@@ -89,3 +91,41 @@ def write(folder: Path, kind: Kind, scale: int) -> None:
                 (folder / f"{split}.files" / file).write_bytes(sequence.encode("latin-1"))
         with (folder / name).open("w", newline="") as table:
             csv.writer(table).writerows([(head, "label"), *zip(firsts, labels, strict=True)])
+
+
+def write_genome(path: Path, bases: int) -> Path:
+    """Random chromosomes of up to 100 million bases."""
+    rng, letters = np.random.default_rng(0), np.frombuffer(b"ACGT", np.uint8)
+    with path.open("wb") as file:
+        for number, first in enumerate(range(0, bases, 10**8), 1):
+            lines = letters[rng.integers(4, size=(min(bases - first, 10**8) // 50, 51), dtype="u1")]
+            lines[:, -1] = ord("\n")
+            file.write(b">chr%d\n%s" % (number, lines.tobytes()))
+    return path
+
+
+def _places(genome: Genome, count: int) -> list[tuple[str, int]]:
+    rng, names = np.random.default_rng(0), list(genome.sizes)
+    chroms = [names[number] for number in rng.integers(len(names), size=count)]
+    return sorted((own, int(rng.integers(500, genome.sizes[own] - 500))) for own in chroms)
+
+
+def write_variants(path: Path, genome: Genome, count: int) -> Path:
+    """One in ten is an insertion."""
+    with path.open("w") as file:
+        for number, (chrom, at) in enumerate(_places(genome, count)):
+            ref = genome.bases(chrom, at, at + 1)
+            alt = "CGTA"["ACGT".index(ref)] if number % 10 else f"{ref}GA"
+            file.write(f"{chrom}\t{at + 1}\trs{number}\t{ref}\t{alt}\t.\t.\t.\n")
+    return path
+
+
+def write_peaks(path: Path, genome: Genome, count: int, site: str = "GATTAC") -> Path:
+    """Each has a site near its middle, if one lies within a few thousand bases."""
+    with path.open("w") as file:
+        for chrom, at in _places(genome, count):
+            at += max(
+                genome.bases(chrom, at, min(at + 4000, genome.sizes[chrom] - 500)).find(site), 0
+            )
+            file.write(f"{chrom}\t{at - 40 - at % 20}\t{at + 60 - at % 20}\n")
+    return path

@@ -77,9 +77,14 @@ def test_the_manuals_links_and_examples(page, tmp_path):
         f"s{n},{s},{y},chr{n % 7}\n" for n, (s, y) in enumerate(zip(sequences, labels, strict=True))
     ]
     contents = {"bound.fa": records[:100], "unbound.fa": records[100:], "new.fa": records}
-    for name, lines in (
-        contents | {"table.csv": ["id,sequence,label,chromosome\n", *rows]}
-    ).items():
+    chromosomes, summits = generate.genome(0, "TGGCCACCAGGGGGCGC")
+    contents |= {
+        "table.csv": ["id,sequence,label,chromosome\n", *rows],
+        "genome.fa": generate.fasta(chromosomes),
+        "peaks.narrowPeak": generate.narrow_peaks(summits),
+        "variants.vcf": [f"{c}\t{at + 1}\t.\t{chromosomes[c][at]}\tA,C\n" for c, at in summits],
+    }
+    for name, lines in contents.items():
         (tmp_path / name).write_text("".join(lines))
     environment = os.environ | {
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
