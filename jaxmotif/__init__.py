@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from jaxmotif.data.dataset import Dataset
     from jaxmotif.data.reading import read
     from jaxmotif.export.page import html_report
+    from jaxmotif.export.yara import yara_rules
     from jaxmotif.fitting.pipeline import fit
     from jaxmotif.model.fitted import Model
     from jaxmotif.model.loading import load
@@ -28,6 +29,7 @@ __all__ = [
     "load",
     "read",
     "state_entropy",
+    "yara_rules",
 ]
 
 # These load on first use, so that prediction needn't wait for JAX, nor --help for SciPy.
@@ -40,6 +42,7 @@ _MODULES = {
     "load": "model.loading",
     "fit": "fitting.pipeline",
     "html_report": "export.page",
+    "yara_rules": "export.yara",
     "bias_sweep": "studies.bias",
     "state_entropy": "studies.bias",
 }

@@ -118,7 +118,8 @@ class SEQLClassifier(ClassifierMixin, _SEQL):
         return self._turned(self._model().decision_function(X))
 
     def predict(self, X: Any) -> np.ndarray:
-        found = metrics.predicted_classes(self._model().scores(X))
+        model = self._model()
+        found = metrics.predicted_classes(model.scores(X) - model.threshold)
         return self.classes_[1 - found if self._is_turned else found]
 
     @available_if(lambda self: self.loss in (None, "logistic"))

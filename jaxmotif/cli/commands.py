@@ -20,7 +20,7 @@ from jaxmotif.data.reader import Hints
 from jaxmotif.effects import choices, symbols
 from jaxmotif.effects.changes import Effect
 from jaxmotif.errors import InputError
-from jaxmotif.export import bed, by_symbol, cells, summaries, tracks
+from jaxmotif.export import bed, by_symbol, cells, measures, summaries, tracks, yara
 from jaxmotif.model.fitted import Model
 from jaxmotif.model.panel import Panel
 
@@ -28,7 +28,7 @@ _BLOCK = 4096  # rows that are written at once
 
 
 def predict(args: argparse.Namespace) -> None:
-    fitted = jaxmotif.load(args.model)
+    fitted = _deciding(args)
     models = fitted.outputs if isinstance(fitted, Panel) else {"": fitted}
     # Rows wait in a file, so that a fault late in the input leaves no partial table.
     with tempfile.SpooledTemporaryFile(1 << 24, "w+", encoding="utf-8") as table:
@@ -55,18 +55,18 @@ def _predictions(model: Model, data: Dataset, prefix: str) -> dict[str, list[Any
 
 
 def evaluate(args: argparse.Namespace) -> None:
-    model = jaxmotif.load(args.model)
+    model = _deciding(args)
     data = jaxmotif.read(**_reading(args, model), memory="auto")
     labels = common.labels(args, data)
     if isinstance(model, Panel) and not isinstance(labels, dict):
         labels = {data.columns.get("label", ""): labels}
     with data.located_errors():
-        measures = model.evaluate(data.sequences, labels)
+        found = model.evaluate(data.sequences, labels)
     if args.json:
-        print(json.dumps(measures))
+        print(json.dumps(found))
     else:
         several = isinstance(model, Panel)
-        print(summaries.evaluated_outputs(measures) if several else summaries.evaluated(measures))
+        print(measures.evaluated_outputs(found) if several else measures.evaluated(found))
 
 
 def sites(args: argparse.Namespace) -> None:
@@ -130,6 +130,15 @@ def scan(args: argparse.Namespace) -> None:
         tracks.write_bigwig(args.bigwig, genome.sizes, runs)
     else:
         sys.stdout.writelines(tracks.bedgraph(runs))
+
+
+def export(args: argparse.Namespace) -> None:
+    sys.stdout.write(yara.yara_rules(jaxmotif.load(args.model), clean=args.clean))
+
+
+def _deciding(args: argparse.Namespace) -> Model | Panel:
+    fitted = jaxmotif.load(args.model)
+    return fitted if args.threshold is None else fitted.with_threshold(args.threshold)
 
 
 def _reading(args: argparse.Namespace, fitted: Model | Panel, width: str = "") -> dict[str, Any]:

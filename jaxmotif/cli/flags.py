@@ -16,6 +16,7 @@ from jaxmotif.system import files, hosts
 
 _SWITCHES = {"--report", "--json", "--only_motifs", "--mutations"}
 _SWITCHES |= {f"--{f.name}" for f in dataclasses.fields(Options) if f.metadata["rule"] is SWITCH}
+_EXPORT = "Print a rule for each class of a bytes or hex model."
 _TRUTH = {"true": True, "false": False, "1": True, "0": False}
 
 
@@ -80,15 +81,29 @@ def _parser() -> argparse.ArgumentParser:
         fit.add_argument(
             f"--{name}", type=kind, metavar="N" if kind is int else "ADDRESS", help=purpose
         )
-    command("predict", "Score sequences, as TSV.")
+    predict = command("predict", "Score sequences, as TSV.")
     evaluate = command("evaluate", "Measure a model on labelled sequences.")
+    for deciding in (predict, evaluate):
+        deciding.add_argument(
+            "--threshold",
+            metavar="SCORE",
+            type=float,
+            help="a higher score means the positive class; default: the model's own, or 0",
+        )
     _add_switch(evaluate, "json", "print JSON")
     _add_sites(command("sites", "List the matches of motifs or patterns, as BED."))
     explain = command("explain", "List each symbol's share of the score, as TSV.")
     _add_switch(explain, "mutations", "list what each substitution changes instead")
     _add_variants(command("variants", "Score the alleles of a VCF or pairs of sequences, as TSV."))
     _add_scan(command("scan", "Score windows along a genome, as bedGraph or bigWig."))
+    _add_export(commands.add_parser("export", help=_EXPORT, description=_EXPORT))
     return root
+
+
+def _add_export(export: argparse.ArgumentParser) -> None:
+    export.add_argument("model", metavar="DIR", help="the folder that `fit` wrote")
+    export.add_argument("--format", choices=["yara"], default="yara", help="of the rules")
+    export.add_argument("--clean", metavar="FOLDER", help="use no string that a file in it holds")
 
 
 def _add_variants(variants: argparse.ArgumentParser) -> None:

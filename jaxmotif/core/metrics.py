@@ -36,6 +36,7 @@ def summarize(
         "average_precision": _mean([average_precision(*output, weights) for output in outputs]),
         "f1": _mean(f1[1:] if count == 2 else f1),
         "mcc": _matthews(confusion),
+        **(_at_threshold(confusion) if count == 2 else {}),
         "classes": list(labels.classes),
         "confusion_matrix": (confusion.astype(int) if is_whole else confusion).tolist(),
     }
@@ -96,7 +97,21 @@ def curve(
         points = np.column_stack([misses / (misses[-1] or 1), hits / (hits[-1] or 1)]).round(4)
     else:
         points = np.column_stack([scores, targets])[np.argsort(scores)]
-    return points[np.unique(np.linspace(0, len(points) - 1, 200).astype(int))].tolist()
+    return _thinned(points)
+
+
+def precision_curve(
+    is_positive: np.ndarray, scores: np.ndarray, weights: np.ndarray
+) -> list[list[float]]:
+    """At most 200 points (recall, precision)."""
+    hits, misses = _by_score(is_positive, scores, weights)
+    found = hits.cumsum()
+    points = np.column_stack([found / (found[-1] or 1), found / (found + misses.cumsum())])
+    return _thinned(points[hits > 0].round(4))
+
+
+def _thinned(points: np.ndarray) -> list[list[float]]:
+    return points[np.linspace(0, len(points) - 1, min(len(points), 200)).astype(int)].tolist()
 
 
 def _by_score(
@@ -106,6 +121,15 @@ def _by_score(
     levels = np.unique(-scores, return_inverse=True)[1]
     counted = 1 if weights is None else weights
     return np.bincount(levels, is_positive * counted), np.bincount(levels, ~is_positive * counted)
+
+
+def _at_threshold(confusion: np.ndarray) -> dict[str, float | None]:
+    (rejected, false), (missed, found) = confusion.tolist()
+    return {
+        "precision": found / (found + false) if found + false else None,
+        "recall": found / (found + missed) if found + missed else None,
+        "false_positive_rate": false / (false + rejected) if false + rejected else None,
+    }
 
 
 def _matthews(confusion: np.ndarray) -> float:

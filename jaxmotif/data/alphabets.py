@@ -29,7 +29,7 @@ _RESIDUES = {  # alphabet: (symbols, unknown symbols)
     "protein": ("".join(sorted(_AMINO_ACIDS + "OU")), "BJXZ*"),
 }
 _BASE_PAIRS = {(0, 1): "M", (0, 2): "R", (0, 3): "W", (1, 2): "S", (1, 3): "Y", (2, 3): "K"}
-MOLECULES = tuple(_RESIDUES)
+MOLECULES, BINARY = tuple(_RESIDUES), ("hex", "bytes")
 _BYTES = tuple(f"{value:02X}" for value in range(256))
 _MARKS = string.punctuation.replace("_", "") + "«»—¡¿。，、！？：；"
 _STRAIGHT = str.maketrans({"‘": "'", "’": "'", "“": '"', "”": '"', "–": "-", "…": "..."})

@@ -43,3 +43,18 @@ def inert(cell: str) -> str:
     bare = cell.lstrip()
     is_formula = len(bare) > 1 and bare[0] in "=+-@" and not NUMBER.fullmatch(bare)
     return ("'" if is_formula else "") + printable(cell)
+
+
+def of_bytes(content: bytes) -> str:
+    """As a hex editor shows them, with a dot for each that is no ASCII character."""
+    return re.sub(rb"[^ -~]", b".", content).decode()
+
+
+def aligned(rows: Sequence[Sequence[object]]) -> str:
+    """A table for a terminal."""
+    texts = [[printable(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*texts, strict=True)]
+    return "\n".join(
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
+        for row in texts
+    )

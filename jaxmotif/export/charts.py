@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from jaxmotif.core.palette import COLOURS
+from jaxmotif.export import measures
 from jaxmotif.model.fitted import Model
 from jaxmotif.model.matrices import Motif
 
@@ -24,13 +25,44 @@ def held_out(model: Model) -> dict[str, Any]:
     return _chart(series, "false positive rate", "true positive rate") | {"diagonal": True}
 
 
+def precisions(model: Model) -> dict[str, Any] | None:
+    """Where positives are rare."""
+    if not (model.training.get("precisions") and measures.is_rare(model.training["held_out"])):
+        return None
+    return _chart({"": model.training["precisions"]}, "recall", "precision", span=[[0, 0], [1, 1]])
+
+
+def sizes(model: Model) -> dict[str, Any] | None:
+    """The held-out score against the number of terms. The model's own stands apart."""
+    if not (curve := model.training.get("sizes")):
+        return None
+    whole = sum(len(kind.names()) for kind in model.kinds())
+    score = model.training["held_out"]["auc" if model.classes else "pearson"]
+    points = [[math.log10(own["terms"]), own["score"]] for own in curve]
+    own = [[math.log10(whole), score]] if whole and score is not None else []
+    measure = "held-out AUC" if model.classes else "held-out Pearson"
+    chart = _chart({"": points}, "terms", measure, log_x=True, span=own)
+    titles = [f"{own['terms']} terms: {own['score']:.3f}" for own in curve]
+    chart["marks"] = [
+        {"at": at, "title": title}
+        for at, title in zip(chart["series"][0]["points"], titles, strict=True)
+    ] + [
+        {"at": at, "chosen": True, "title": f"this model: {whole:,} terms"} for at in chart["span"]
+    ]
+    return chart
+
+
 def penalty_path(model: Model) -> dict[str, Any]:
     """The held-out loss as the L1 penalty falls, with the chosen stop marked."""
     stops, chosen = model.training["path"], model.training["options"]
     points = [[math.log10(s["penalty"] * s["l1_ratio"]), s["held_out_loss"]] for s in stops]
-    chart = _chart({"": points}, "L1 penalty Cα", "held-out loss", log_x=True)
+    chart = _chart({"": points}, "L1 penalty Cα", "held-out loss", log_x=True, falling=True)
     chart["marks"] = [
-        {"at": at, "chosen": stop["penalty"] == chosen["penalty"], "patterns": stop["patterns"]}
+        {
+            "at": at,
+            "chosen": stop["penalty"] == chosen["penalty"],
+            "title": f"{stop['patterns']:.0f} patterns",
+        }
         for at, stop in zip(chart["series"][0]["points"], stops, strict=True)
     ]
     return chart
@@ -77,18 +109,21 @@ def _chart(
     *,
     dots: bool = False,
     log_x: bool = False,
+    falling: bool = False,
+    span: Sequence[Sequence[float]] = (),
 ) -> dict[str, Any]:
-    everything = np.vstack([np.array(points) for points in series.values()])
+    """The axes also take in the points of `span`."""
+    everything = np.vstack([*series.values(), *span])
     x_ticks, y_ticks = _ticks(everything[:, 0], whole=log_x), _ticks(everything[:, 1], whole=False)
 
     def place(values: np.ndarray, ticks: np.ndarray, ends: tuple[int, int]) -> list[float]:
         return np.interp(values, ticks[[0, -1]], ends).round(1).tolist()
 
     def placed(points: Sequence[Sequence[float]]) -> list[tuple[float, float]]:
-        xs, ys = np.array(points).T
+        xs, ys = np.reshape(points, (-1, 2)).T
         return list(zip(place(xs, x_ticks, across), place(ys, y_ticks, up), strict=True))
 
-    across, up = ((_RIGHT, _LEFT) if log_x else (_LEFT, _RIGHT)), (_BOTTOM, _TOP)
+    across, up = ((_RIGHT, _LEFT) if falling else (_LEFT, _RIGHT)), (_BOTTOM, _TOP)
     x_names = [f"{tick:g}" for tick in (10.0**x_ticks if log_x else x_ticks)]
     return {
         "frame": (_LEFT, _RIGHT, _TOP, _BOTTOM),
@@ -96,6 +131,7 @@ def _chart(
         "x_ticks": list(zip(place(x_ticks, x_ticks, across), x_names, strict=True)),
         "y_ticks": list(zip(place(y_ticks, y_ticks, up), (f"{t:g}" for t in y_ticks), strict=True)),
         "dots": dots,
+        "span": placed(span),
         "series": [
             {
                 "name": name,

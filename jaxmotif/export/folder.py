@@ -1,11 +1,13 @@
 """The files that a model is saved as."""
 
+import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from jaxmotif.data import outputs
 from jaxmotif.export import logos, meme, tables
 from jaxmotif.model.fitted import Model
+from jaxmotif.model.matrices import Motif
 from jaxmotif.model.panel import Panel
 from jaxmotif.system import files
 
@@ -32,9 +34,14 @@ def save(model: Model | Panel, folder: files.PathLike, extras: Mapping[str, str]
 def _logos(model: Model) -> dict[str, str]:
     strands = {"": False, "_reverse": True} if model.alphabet == "dna" else {"": False}
     return {
-        outputs.LOGOS.replace("*", f"{model.motifs.index(motif) + 1}{ending}"): logos.svg(
+        outputs.LOGOS.replace("*", f"{_number(motif)}{ending}"): logos.svg(
             logos.Logo.of(motif.probabilities, model.alphabet, reverse=reverse)
         )
         for motif in model.shown_motifs()
         for ending, reverse in strands.items()
     }
+
+
+def _number(motif: Motif) -> str:
+    """That in its name. A small model may lack some of those before it."""
+    return re.sub(r"\D*(\d*).*", r"\1", motif.name, flags=re.DOTALL)

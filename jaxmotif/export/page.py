@@ -49,11 +49,14 @@ def html_report(
         headline=summaries.headline(model),
         facts=summaries.facts(model),
         held_out=model.training["curves"] and charts.held_out(model),
+        precisions=charts.precisions(model),
+        sizes=charts.sizes(model),
         path=model.training["path"] and charts.penalty_path(model),
         background=charts.background(model),
         enriched=[cards.of(model, motif, pieces[motif.name]) for motif in enriched],
         others=[cards.of(model, motif, pieces[motif.name]) for motif in others],
         terms=terms,
+        remarks=summaries.remarks(model, terms),
         carried=examples.carried(model, terms, texts),
         contexts=examples.in_context(model, terms, texts) if is_text else {},
         examples=examples.marked(model, texts, given, names),
@@ -71,7 +74,10 @@ def _of_panel(panel: Panel) -> str:
             name: {
                 "model": model,
                 "held_out": model.training["curves"] and charts.held_out(model),
-                "terms": summaries.top_patterns(model, _PATTERNS // 3),
+                "precisions": charts.precisions(model),
+                "sizes": charts.sizes(model),
+                "terms": (terms := summaries.top_patterns(model, _PATTERNS // 3)),
+                "remarks": summaries.remarks(model, terms),
                 "facts": summaries.facts(model),
             }
             for name, model in panel.outputs.items()

@@ -1,31 +1,24 @@
-"""A fit, and an evaluation, in words."""
+"""A fit in words."""
 
+import collections
 from collections.abc import Sequence
 from typing import Any
 
-from jaxmotif.export import tables
-from jaxmotif.export.cells import printable
+from jaxmotif.data import alphabets
+from jaxmotif.export import measures, tables
+from jaxmotif.export.cells import aligned, printable
 from jaxmotif.model.fitted import Model
 from jaxmotif.model.matrices import Motif
 from jaxmotif.model.panel import Panel
 from jaxmotif.model.terms import Term
 
 _TOP = 10
-_MEASURES = {
-    "accuracy": "accuracy",
-    "auc": "AUC",
-    "average_precision": "average precision",
-    "f1": "F1",
-    "mcc": "MCC",
-    "pearson": "Pearson",
-    "spearman": "Spearman",
-    "rmse": "RMSE",
-}
+_WIDEST = 48  # characters of a longest form
 
 
 def fitted(model: Model | Panel) -> str:
     if isinstance(model, Panel):
-        return f"{panel_headline(model)}\n\n{_aligned(output_rows(model))}{_panel_motifs(model)}"
+        return f"{panel_headline(model)}\n\n{aligned(output_rows(model))}{_panel_motifs(model)}"
     text = "\n".join(f"{name:<10}{printable(fact)}" for name, fact in facts(model))
     motifs = [_motifs(model, own) for own in (model.enriched_motifs(), model.other_motifs())]
     return f"{printable(headline(model))}\n\n".lstrip() + text + "".join(motifs) + _patterns(model)
@@ -54,6 +47,7 @@ def facts(model: Model) -> list[tuple[str, str]]:
         "wildcard_length",
         "positions",
         "class_weight",
+        "max_patterns",
     ]
     chose = [
         f"{n} {options[n]}" for n in names if options.get(n) not in ("none", "presence", None, 0)
@@ -66,12 +60,18 @@ def facts(model: Model) -> list[tuple[str, str]]:
         *_origin(training),
         ("Chose", ", ".join(chose)),
         *_groups(training),
-        ("Held out", _held_out(training["held_out"])),
+        ("Held out", measures.held_out(training["held_out"])),
     ]
     if training.get("stages"):
         lines.append(("Stages", _stages(model)))
+    if rate := options.get("target_fpr"):
+        fact = f"a score above {model.threshold:.4g} means {model.classes[1]}"
+        lines.append(("Threshold", f"{fact}, for {100 * rate:g}% of negatives like these"))
+    if sizes := training.get("sizes"):
+        scores = ", ".join(f"{own['terms']}: {own['score']:.3f}" for own in sizes)
+        lines.append(("By terms", f"{'AUC' if model.classes else 'Pearson'} with {scores}"))
     if options.get("folds"):
-        lines.append(("Folds", _by_fold(training["folds"])))
+        lines.append(("Folds", measures.by_fold(training["folds"])))
     lines.append(
         ("Patterns", f"{len(model.patterns):,}" if model.patterns else "none earned a weight")
     )
@@ -88,7 +88,7 @@ def facts(model: Model) -> list[tuple[str, str]]:
 
 def headline(model: Model) -> str:
     """The answer in a sentence or two."""
-    training, measures = model.training, model.training["held_out"]
+    training, held_out = model.training, model.training["held_out"]
     if training["found_nothing"] and not model.motifs:
         return "Found nothing that predicts the labels better than chance."
     sentences = _makeup(model)
@@ -96,9 +96,11 @@ def headline(model: Model) -> str:
         count = len(model.enriched_motifs())
         subject = {0: "No motif is", 1: "One motif is"}.get(count, f"{count} motifs are")
         sentences.append(f"{subject} enriched in {_enriched_in(model)}.")
-    if measures:
+    if held_out:
         verb = "tells the classes apart" if model.classes else "predicts the measurements"
-        sentences.append(f"On held-out rows, the model {verb} with {_lead(measures)}.")
+        sentences.append(f"On held-out rows, the model {verb} with {measures.lead(held_out)}.")
+    if held_out and measures.is_rare(held_out) and not training["options"]["target_fpr"]:
+        sentences.append("Positives are rare; --target_fpr trades precision for recall.")
     return " ".join(sentences)
 
 
@@ -115,11 +117,11 @@ def output_rows(panel: Panel) -> list[list[str]]:
     """A table, with its header."""
     rows = [["output", "rows", *(["positive"] if panel.first.classes else []), "held out", "model"]]
     for name, model in panel.outputs.items():
-        training, measures = model.training, model.training["held_out"]
+        training, held_out = model.training, model.training["held_out"]
         positives = [f"{c} ({training['class_sizes'][1]:,})" for c in model.classes[1:]]
         kept = [own["name"] for own in training["stages"] if own["score"] is not None]
         parts = "found nothing" if training["found_nothing"] else ", ".join(kept) or "patterns"
-        lead = _lead(measures) if measures else "no rows"
+        lead = measures.lead(held_out) if held_out else "no rows"
         rows.append([name, f"{training['sequences']:,}", *positives, lead, parts])
     return rows
 
@@ -165,11 +167,6 @@ def _enriched_in(model: Model) -> str:
     return "one of the classes" if model.classes else "the sequences with high values"
 
 
-def _lead(measures: dict[str, Any]) -> str:
-    name = "AUC" if "auc" in measures else "Pearson"
-    return f"{name} {_with_interval(measures)[name]}"
-
-
 def _stages(model: Model) -> str:
     """The held-out score as each is added."""
     measure = "AUC" if model.classes else "Pearson"
@@ -178,22 +175,6 @@ def _stages(model: Model) -> str:
         for own in model.training["stages"]
     ]
     return "; + ".join(f"{name}: {gain}" for name, gain in gains)
-
-
-def evaluated(measures: dict[str, Any]) -> str:
-    rows = [("sequences", f"{measures['sequences']:,}"), *_formatted(measures)]
-    text = _aligned(rows)
-    if "classes" in measures:
-        counts = zip(measures["classes"], measures["confusion_matrix"], strict=True)
-        head = ("true \\ predicted", *measures["classes"])
-        text += "\n\n" + _aligned([head, *((label, *row) for label, row in counts)])
-    return text
-
-
-def evaluated_outputs(measures: dict[str, dict[str, Any]]) -> str:
-    rows = {name: dict(_formatted(own)) for name, own in measures.items()}
-    body = [[name, f"{measures[name]['sequences']:,}", *own.values()] for name, own in rows.items()]
-    return _aligned([["output", "sequences", *next(iter(rows.values()))], *body])
 
 
 def scored(notes: dict[str, int]) -> str:
@@ -251,34 +232,6 @@ def _groups(training: dict[str, Any]) -> list[tuple[str, str]]:
     return [("Groups", fact)]
 
 
-def _held_out(measures: dict[str, Any] | None) -> str:
-    if measures is None:
-        return "no rows; --penalty=auto or --folds holds some out"
-    scores = ", ".join(f"{name} {value}" for name, value in _with_interval(measures).items())
-    return f"{scores} on {measures['sequences']:,} rows"
-
-
-def _with_interval(measures: dict[str, Any]) -> dict[str, str]:
-    shown = dict(_formatted(measures))
-    if ends := measures.get("interval"):
-        shown["AUC" if "AUC" in shown else "Pearson"] += " (95%: {:.3f} to {:.3f})".format(*ends)
-    return shown
-
-
-def _by_fold(folds: Sequence[dict[str, Any]]) -> str:
-    rows = [dict(_formatted(fold)) for fold in folds]
-    name = "AUC" if rows and "AUC" in rows[0] else "Pearson"
-    return f"{name} " + ", ".join(row[name] for row in rows)
-
-
-def _formatted(measures: dict[str, Any]) -> list[tuple[str, str]]:
-    return [
-        (name, "undefined" if measures[key] is None else f"{measures[key]:#.4g}".rstrip("."))
-        for key, name in _MEASURES.items()
-        if key in measures
-    ]
-
-
 def _motifs(model: Model, motifs: Sequence[Motif]) -> str:
     if not motifs:
         return ""
@@ -292,32 +245,43 @@ def _motifs(model: Model, motifs: Sequence[Motif]) -> str:
     for number, side in enumerate(tables.sides(model, motifs[0])[:_TOP]):
         columns[f"in {side}"] = [f"{motif.shares[number]:.1%}" for motif in motifs]
     filled = [[name, *cells] for name, cells in columns.items() if any(cells)]
-    return "\n\n" + _aligned(list(zip(*filled, strict=True)))
+    return "\n\n" + aligned(list(zip(*filled, strict=True)))
 
 
 def top_patterns(model: Model, count: int) -> list[Term]:
-    """The strongest; where there are many classes, as many for each."""
-    if len(model.classes) <= 2:
-        return list(model.patterns[:count])
-    own = ([t for t in model.patterns if t.label == label] for label in model.classes[:count])
+    """The strongest that are no fragments; where there are many classes, as many for each."""
+    whole = [term for term in model.patterns if term.fragment_of is None]
+    if len(model.classes) <= 2 or len(whole) <= count:
+        return whole[:count]
+    own = ([t for t in whole if t.label == label] for label in model.classes[:count])
     return [term for terms in own for term in terms[: max(1, count // len(model.classes))]]
+
+
+def remarks(model: Model, terms: Sequence[Term]) -> dict[str, list[str]]:
+    """Further columns for these patterns, by heading. Empty ones are left out."""
+    fragments = collections.Counter((own.fragment_of, own.label) for own in model.patterns)
+    is_binary = model.alphabet in alphabets.BINARY
+    forms = [tables.text_view(t) if is_binary else t.longest or "" for t in terms]
+    columns = {
+        "q": ["" if t.q_value is None else f"{t.q_value:.1g}" for t in terms],
+        "stability": ["" if t.stability is None else f"{t.stability:.0%}" for t in terms],
+        "fragments": [str(fragments[t.pattern, t.label] or "") for t in terms],
+        "as text" if is_binary else "longest form": [
+            form if len(form) <= _WIDEST else f"{form[:_WIDEST]}…" for form in forms
+        ],
+    }
+    return {name: cells for name, cells in columns.items() if any(cells)}
 
 
 def _patterns(model: Model) -> str:
     many, rows = len(model.classes) > 2, []
-    for term in top_patterns(model, 2 * _TOP if many else _TOP):
+    terms = top_patterns(model, 2 * _TOP if many or len(model.patterns) <= 2 * _TOP else _TOP)
+    more = remarks(model, terms)
+    for term, *cells in zip(terms, *more.values(), strict=True):
         text = f'"{term.pattern}"' if model.alphabet == "chars" else term.pattern
         inside = term.support[model.output(term.label)]
         counts = [term.label, inside, sum(term.support) - inside] if many else term.support
-        rows.append([text, f"{term.weight:+.3g}", *counts])
+        rows.append([text, f"{term.weight:+.3g}", *counts, *cells])
     head = [f"in {label}" for label in model.classes] or ["sequences"]
-    head = ["pattern", "weight", *(["class", "in class", "in others"] if many else head)]
-    return "\n\n" + _aligned([head, *rows]) if rows else ""
-
-
-def _aligned(rows: Sequence[Sequence[object]]) -> str:
-    cells = [[printable(str(cell)) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join(
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in cells
-    )
+    head = ["pattern", "weight", *(["class", "in class", "in others"] if many else head), *more]
+    return "\n\n" + aligned([head, *rows]) if rows else ""

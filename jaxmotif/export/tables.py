@@ -1,28 +1,56 @@
 """patterns.tsv and motifs.tsv."""
 
+from collections.abc import Callable
+
+from jaxmotif.data import alphabets
 from jaxmotif.export import cells
 from jaxmotif.model.fitted import Model
 from jaxmotif.model.matrices import Motif
 from jaxmotif.model.panel import Panel
+from jaxmotif.model.terms import Term
 
 
 def patterns(fitted: Model | Panel) -> str:
     named, extra = _named(fitted)
     many = len(named.classes) > 2
     supports = [f"support_{label}" for label in named.classes] or ["support"]
-    head = ["pattern", "weight", *(["class"] if many else []), *supports, *extra]
+    remarks = _remarks(named)
+    head = ["pattern", "weight", *(["class"] if many else []), *supports, *remarks, *extra]
     rows = [
         [
             cells.as_text(term.pattern),
             term.weight,
             *([term.label] if many else []),
             *term.support,
+            *(cell(term) for cell in remarks.values()),
             *output,
         ]
         for model, output in _parts(fitted)
         for term in model.patterns
     ]
     return cells.format_tsv([head, *rows])
+
+
+def _remarks(model: Model) -> dict[str, Callable[[Term], object]]:
+    """The columns that describe a pattern, by name."""
+    columns: dict[str, Callable[[Term], object]] = {
+        "enrichment" if model.classes else "effect": lambda term: term.effect,
+        "q_value": lambda term: term.q_value,
+        "longest_form": lambda term: cells.as_text(term.longest or term.pattern),
+        "fragment_of": lambda term: cells.as_text(term.fragment_of or ""),
+    }
+    if model.alphabet in alphabets.BINARY:
+        columns["text"] = lambda term: cells.as_text(text_view(term))
+    if model.training["options"].get("stability"):
+        columns["stability"] = lambda term: term.stability
+    return columns
+
+
+def text_view(term: Term) -> str:
+    """The longest form of a pattern of bytes."""
+    if term.longest:
+        return cells.of_bytes(bytes.fromhex(term.longest))
+    return cells.of_bytes(bytes.fromhex("".join(token or "00" for token in term.tokens)))
 
 
 def motifs(fitted: Model | Panel) -> str | None:

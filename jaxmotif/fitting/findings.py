@@ -10,6 +10,7 @@ from jaxmotif.core import losses
 from jaxmotif.fitting.preparing import Prepared
 from jaxmotif.fitting.validation import Validation
 from jaxmotif.model.fitted import Model
+from jaxmotif.seql.kernels.columns import Column
 
 # Noise may pass for a signal in 1% of fits. The patterns get half, and three other tests the rest.
 CHANCE, OTHER_CHANCE = 0.005, 0.005 / 3
@@ -20,6 +21,8 @@ class Findings(NamedTuple):
     scores: np.ndarray  # [outputs, rows]; those of held-out rows come from their fold's fit
     has_signal: bool
     fit_all: Callable[[], Model]  # on every row; a stage that adds nothing is spared that
+    # For a fold, and each output: the terms that a small model may choose from.
+    candidates: Callable[[int], list[list[Column]]] | None = None
 
 
 def model(data: Prepared, **terms: Any) -> Model:

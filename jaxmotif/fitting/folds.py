@@ -10,7 +10,7 @@ from jaxmotif.core.labels import Labels
 from jaxmotif.errors import InputError
 from jaxmotif.fitting.outputs import Output
 
-_PARTS = 5
+PARTS = 5
 _ENOUGH_HELD_OUT = 1000  # rows; with fewer, more of the parts take their turn
 _ENOUGH_OF_A_CLASS = 100
 _LARGE_GROUP = 0.05  # of a fold
@@ -24,10 +24,10 @@ def held_out_masks(
     weights: np.ndarray,
     *,
     folds: int | None = None,
-    affordable: int = _PARTS,
+    affordable: int = PARTS,
 ) -> list[np.ndarray]:
     """Masks of rows: `folds` of them, or else a fifth of a large set, more fifths of a small."""
-    count = min(folds or _PARTS, int(groups.max()) + 1)
+    count = min(folds or PARTS, int(groups.max()) + 1)
     parts = _deal(rng, labels, groups, weights, count)
     masks = [parts == part for part in range(count)]
     masks = [mask for mask in masks if weights[mask].any() and weights[~mask].any()]
@@ -42,8 +42,8 @@ def held_out_masks(
     share = _ENOUGH_HELD_OUT / counted.sum()
     if labels.classes:
         share = max(share, _ENOUGH_OF_A_CLASS / np.bincount(labels.values[counted]).min())
-    least = math.ceil(_PARTS * _FEWEST_HELD_OUT / len(np.unique(groups[counted])))
-    return masks[: min(math.ceil(_PARTS * share), max(affordable, least))]
+    least = math.ceil(PARTS * _FEWEST_HELD_OUT / len(np.unique(groups[counted])))
+    return masks[: min(math.ceil(PARTS * share), max(affordable, least))]
 
 
 def shared_masks(
@@ -66,7 +66,7 @@ def shared_masks(
     sides.sort(key=lambda side: min(np.sum(side == 0), np.sum(side == 1)))  # The rarest decides.
     kinds = np.unique(sides, axis=1, return_inverse=True)[1].ravel()
     weights = np.max([own.weights for own in columns.values()], axis=0)
-    masks = held_out_masks(rng, Labels((), kinds), groups, weights, folds=folds or _PARTS)[:count]
+    masks = held_out_masks(rng, Labels((), kinds), groups, weights, folds=folds or PARTS)[:count]
     for (name, own), mask in itertools.product(columns.items(), masks):
         if not own.weights[mask].any() or len(set(own.truth.values[~mask & (own.weights > 0)])) < 2:
             raise InputError(f"column {name!r} has too few labelled rows to hold some out")

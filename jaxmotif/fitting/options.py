@@ -47,6 +47,12 @@ _LABEL = Rule("a label", lambda value: isinstance(value, Label), metavar="LABEL"
 _SIZE = Rule(
     "a size such as 8GB or 500MB", lambda value: budget.parse(value) is not None, metavar="SIZE"
 )
+_RATE = Rule(
+    "a number between 0 and 1",
+    lambda value: isinstance(value, numbers.Real) and 0 < float(value) < 1,
+    float,
+    metavar="X",
+)
 _FOLDER = Rule("a folder", _is_path, metavar="DIR")
 _KNOWN = Rule("jaspar or a file", _is_path, metavar="jaspar|FILE")
 
@@ -76,6 +82,15 @@ class Options(PatternOptions):
     motifs: int | str = setting("auto", whole(0, 100), "the most motifs to report; 0 for none")
     known: PathLike | None = setting(
         None, _KNOWN, "name the motifs after JASPAR's, or after a MEME or JASPAR file's"
+    )
+    max_patterns: int | None = setting(
+        None, whole(1, 1000), "the most terms in the model, patterns and motifs together"
+    )
+    stability: int | None = setting(
+        None, whole(1, 1000), "count how often each pattern is selected in this many resamples"
+    )
+    target_fpr: float | None = setting(
+        None, _RATE, "store the threshold that holds false positives to this share of negatives"
     )
     class_weight: str | Mapping[Label, float] | None = setting(
         "none", _CLASS_WEIGHT, "balanced weighs all classes alike"
@@ -109,7 +124,8 @@ class Options(PatternOptions):
     def possible_stages(self) -> list[str]:
         if self.stages != "auto" or self.is_plain:
             return self.asked_stages
-        return [name for name in STAGES if name != "motifs" or self.motifs != 0]
+        unwanted = {"motifs": self.motifs == 0, "composition": self.max_patterns}
+        return [name for name in STAGES if not unwanted.get(name)]
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -118,3 +134,9 @@ class Options(PatternOptions):
             raise InputError("--motifs=0 turns off the stage that --stages or --known asks for")
         if not has_motifs and (self.known or self.motifs not in ("auto", 0)):
             raise InputError("--motifs and --known need motifs among the --stages")
+        if (self.max_patterns or self.stability) and "patterns" not in self.asked_stages:
+            raise InputError("--max_patterns and --stability need patterns among the --stages")
+        if self.max_patterns and "composition" in self.asked_stages:
+            raise InputError("composition has thousands of terms; drop it, or --max_patterns")
+        if self.max_patterns and (self.penalty != "auto" or self.solver == "greedy"):
+            raise InputError("--max_patterns takes the place of --penalty and --solver; drop those")

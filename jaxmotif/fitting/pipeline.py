@@ -10,8 +10,9 @@ from typing import Any, overload
 import jax
 import numpy as np
 
+from jaxmotif.data import alphabets
 from jaxmotif.data.alphabets import Text
-from jaxmotif.fitting import findings, mixing, preparing
+from jaxmotif.fitting import findings, mixing, preparing, signatures, sizes, thresholds
 from jaxmotif.fitting.findings import Findings
 from jaxmotif.fitting.options import Options
 from jaxmotif.fitting.preparing import Prepared
@@ -109,7 +110,12 @@ class _Work:
 
 def _fit(columns: Mapping[str, Prepared], progress: Callable[[str], None]) -> list[Model]:
     """The label columns share one index, one list of motifs and one bank."""
-    prepared, works = list(columns.values()), _first_stages(columns, progress)
+    prepared = list(columns.values())
+    space = patterns.index(prepared[0], progress) if "patterns" in prepared[0].stages else None
+    works = [_makeup_and_patterns(data, name, space, progress) for name, data in columns.items()]
+    if not prepared[0].options.max_patterns:
+        _dismiss(space)
+        space = None  # The other stages can use its memory.
     runtime.release_memory()
     discovered = motifs.discover(prepared, progress) if "motifs" in prepared[0].stages else []
     for work, own in zip(works, discovered, strict=False):
@@ -128,25 +134,21 @@ def _fit(columns: Mapping[str, Prepared], progress: Callable[[str], None]) -> li
         banks = motifs.fit(prepared, discovered, progress)
         for work, place, bank in zip(works, banks_place, banks, strict=True):
             work.found[place:place] = [bank] if bank else []
-    return list(map(_mixed, works))
+    models = [_small(w, space, progress) if space else _mixed(w) for w in works]
+    _dismiss(space)
+    return models
 
 
-def _first_stages(columns: Mapping[str, Prepared], progress: Callable[[str], None]) -> list[_Work]:
-    """The index is gone once they are done."""
-    first, works = next(iter(columns.values())), []
-    space = patterns.index(first, progress) if "patterns" in first.stages else None
-    for name, data in columns.items():
-        if name:
-            progress(f"fitting {name!r}")
-        works.append(_makeup_and_patterns(data, space, progress))
+def _dismiss(space: Space | None) -> None:
     if space and current().followers:
         space.index.dismiss()
-    return works
 
 
 def _makeup_and_patterns(
-    data: Prepared, space: Space | None, progress: Callable[[str], None]
+    data: Prepared, name: str, space: Space | None, progress: Callable[[str], None]
 ) -> _Work:
+    if name:
+        progress(f"fitting {name!r}")
     base = makeup.fit(data) if "composition" in data.stages else None
     found, record = list[Findings](), dict[str, Any]()
     if space:
@@ -163,9 +165,38 @@ def _mixed(work: _Work) -> Model:
     model, scores, stages = mixing.mix(work.found, data)
     if discovered and work.has_signal and not model.motifs:  # They are findings even so.
         model = dataclasses.replace(model, motifs=tuple(discovered.motifs))
-    record = _record(data, work.record) | {"found_nothing": not work.has_signal, "stages": stages}
-    record |= findings.validation(data, scores).record()
-    return dataclasses.replace(model, training=record, windows=_windows(data, scores))
+    return _finished(
+        work, model, scores, {"stages": stages, "sizes": sizes.curve(work.found, data)}
+    )
+
+
+def _small(work: _Work, space: Space, progress: Callable[[str], None]) -> Model:
+    model, scores, curve = sizes.fit(space, work.found, work.data, progress)
+    work = dataclasses.replace(work, record={})  # The lasso only gave candidates.
+    return _finished(work, model, scores, {"stages": [], "sizes": curve})
+
+
+def _finished(work: _Work, model: Model, scores: np.ndarray, record: dict[str, Any]) -> Model:
+    """With its windows, its threshold and its record. The scores are held out."""
+    data = work.data
+    model = dataclasses.replace(model, windows=_windows(data, scores))
+    if rate := data.options.target_fpr:
+        model = model.with_threshold(_threshold(rate, model, data, scores))
+    record = _record(data, work.record) | {"found_nothing": not work.has_signal} | record
+    record |= findings.validation(data, scores - model.threshold).record()
+    if data.options.alphabet in alphabets.BINARY and data.truth.classes:
+        record["signatures"] = signatures.record(data)
+    return dataclasses.replace(model, training=record)
+
+
+def _threshold(rate: float, model: Model, data: Prepared, scores: np.ndarray) -> float:
+    """Where scores tie, the folds' threshold could fall just under the model's own ties."""
+    weights, is_negative = data.validation.weights, data.truth.values == 0
+    held_out, seen = is_negative & data.validation.counted, is_negative & (weights > 0)
+    return max(
+        thresholds.of(rate, scores[0, held_out], weights[held_out]),
+        thresholds.of(rate, findings.scores_of(model, data, seen)[0], weights[seen]),
+    )
 
 
 def _is_perfect(found: Findings, data: Prepared) -> bool:

@@ -14,7 +14,7 @@ from jaxmotif.data import groups as grouping
 from jaxmotif.data.alphabets import Reading, Text
 from jaxmotif.data.corpus import Corpus
 from jaxmotif.errors import InputError
-from jaxmotif.fitting import choosing, folds, outputs, signals
+from jaxmotif.fitting import choosing, folds, outputs, signals, thresholds
 from jaxmotif.fitting.options import Options
 from jaxmotif.fitting.outputs import Output
 from jaxmotif.fitting.validation import Validation
@@ -47,6 +47,13 @@ class Prepared(NamedTuple):
         return losses.of(self.options.loss)
 
     @property
+    def centre(self) -> float:
+        """What the solvers take off measurements, so that float32 has more digits for the rest."""
+        if self.truth.classes or self.loss.name not in ("squared", "huber"):
+            return 0.0
+        return float(np.average(self.truth.values, weights=self.weights))
+
+    @property
     def rows(self) -> contrasts.Rows:
         """As discovery takes them."""
         truth, weights, groups = self.validation[:3]
@@ -71,6 +78,11 @@ def prepare(
         alphabet=alphabets.choose(texts, options.alphabet),
         loss=options.loss or ("logistic" if truth.classes else "squared"),
     )
+    if labels is None and options.alphabet in alphabets.BINARY:
+        raise InputError(
+            "shuffled bytes look like no real file, so a model would flag every file; "
+            "give other files as --negatives, or labels"
+        )
     entries = known.read(options.known) if options.known else []
     budget, may_place = Budget.of(options.memory), options.positions is not False
     reading = Reading(labels is not None and _has_placed_gaps(texts, options, columns, budget))
@@ -91,7 +103,7 @@ def prepare(
         corpus = stored.join(itertools.chain(corpus.batches(), shuffled), held=budget.held)
         together = together.repeated(2)  # A shuffle shares its original's composition.
     options = choosing.with_protein_gaps(options, corpus, budget)
-    masks = _held_out(rng, corpus, columns, together.numbers, options)
+    masks = _held_out(rng, corpus, columns, together, options)
     options = choosing.with_signals(rng, options, corpus, _evidence(columns, together.families))
     tasks = len(truth.targets) * max(len(masks), 1)
     parts = hosts.current().announce(choosing.parts(corpus, options, budget, tasks))
@@ -132,21 +144,27 @@ def _held_out(
     rng: np.random.Generator,
     corpus: Corpus,
     columns: Mapping[str, Output],
-    groups: np.ndarray,
+    groups: grouping.Groups,
     options: Options,
 ) -> list[np.ndarray]:
-    if not (options.penalty == "auto" or options.asked_stages != ["patterns"] or options.folds):
+    rate, count = options.target_fpr, options.folds
+    if not (options.penalty == "auto" or options.asked_stages != ["patterns"] or count or rate):
         return []
+    if rate:
+        for own in columns.values():
+            thresholds.check(rate, own.truth, own.weights, groups.families)
+            if thresholds.needs_all_rows(rate, own.truth, own.weights):
+                count = count or min(folds.PARTS, groups.size)
     first = next(iter(columns.values()))
     cost = len(corpus.tokens) * len(first.truth.targets)
     cost *= _WILDCARD_COST if options.has_wildcards else 1
     limits: dict[str, Any] = {
-        "folds": options.folds,
+        "folds": count,
         "affordable": -(-_SYMBOLS_FOR_ONE_FOLD // cost),
     }
     if len(columns) > 1:
-        return folds.shared_masks(rng, columns, groups, **limits)
-    return folds.held_out_masks(rng, first.truth, groups, first.weights, **limits)
+        return folds.shared_masks(rng, columns, groups.numbers, **limits)
+    return folds.held_out_masks(rng, first.truth, groups.numbers, first.weights, **limits)
 
 
 def _encode(texts: Sequence[Text], alphabet: str, reading: Reading, budget: Budget) -> Corpus:

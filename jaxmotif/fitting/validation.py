@@ -46,11 +46,14 @@ class Validation(NamedTuple):
             return {"held_out": None, "folds": [], "curves": []}
         truth, scores, weights, _ = self._counted_rows()
         outputs = zip(truth.targets, scores.T, strict=True)
-        return {
+        record = {
             "held_out": self.measures() | {"interval": self._interval(self.lead())},
             "folds": [self.fold(number).measures() for number in range(len(self.masks))],
             "curves": [metrics.curve(*o, weights, is_class=bool(truth.classes)) for o in outputs],
         }
+        if len(truth.classes) == 2:
+            record["precisions"] = metrics.precision_curve(truth.values > 0, scores[:, 0], weights)
+        return record
 
     def p_value(self) -> float:
         """That the scores of any output agree with the labels this well by chance."""

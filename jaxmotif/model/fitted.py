@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import itertools
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -45,6 +46,7 @@ class Model:
       filters: matrices for what the motifs leave.
       composition: blocks of many small terms.
       windows: how it scores sequences unlike those of training. A plain fit has none.
+      threshold: of two classes, a score above it means the positive one.
       training: what the fit read and chose, and how it ended. Prediction doesn't use it.
       columns: the names of the table columns that the model was fitted on, by role.
     """
@@ -62,6 +64,7 @@ class Model:
     filters: tuple[Filter, ...] = ()
     composition: tuple[Block, ...] = ()
     windows: Windows | None = None
+    threshold: float = 0.0
 
     def __repr__(self) -> str:
         task = f"{len(self.classes)} classes" if self.classes else "regression"
@@ -129,11 +132,11 @@ class Model:
         return self.probabilities(self.scores(sequences))
 
     def evaluate(self, sequences: Iterable[Text], labels: Iterable[object]) -> dict[str, Any]:
-        """Accuracy, AUC, average precision, F1, MCC and confusions; or correlations and RMSE."""
+        """Accuracy, AUC, precision, recall, MCC, confusions and more; or correlations and RMSE."""
         truth, scores = self.match_labels(labels), self.scores(sequences)
         if len(truth.values) != len(scores) or not len(scores):
             raise InputError(f"there are {len(truth.values)} labels for {len(scores)} sequences")
-        return metrics.summarize(truth, losses.predicted(self.loss, scores))
+        return metrics.summarize(truth, losses.predicted(self.loss, scores - self.threshold))
 
     def match_labels(self, labels: Iterable[object]) -> Labels:
         named = self.training.get("options", {}).get("positive_class") is not None
@@ -262,7 +265,16 @@ class Model:
         if not self.classes:
             return losses.predicted(self.loss, scores[:, 0])
         mixed = len({type(label) for label in self.classes}) > 1
-        return np.array(self.classes, object if mixed else None)[metrics.predicted_classes(scores)]
+        numbers = metrics.predicted_classes(scores - self.threshold)
+        return np.array(self.classes, object if mixed else None)[numbers]
+
+    def with_threshold(self, threshold: float) -> Model:
+        """The same scores, of which those above this one mean the positive class."""
+        if len(self.classes) != 2:
+            raise InputError("a threshold needs a model of two classes")
+        if not math.isfinite(threshold):
+            raise InputError(f"a threshold must be a finite score, not {threshold}")
+        return dataclasses.replace(self, threshold=float(threshold))
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         """Each class's own sigmoid, scaled so that they sum to 1."""

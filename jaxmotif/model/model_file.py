@@ -28,10 +28,11 @@ def dumps(fields: Mapping[str, Any]) -> str:
     if (
         fields["reading"] == _format_1_reading(fields["alphabet"])
         and fields["loss"] in _FORMAT_1_LOSSES
-        and not any(fields[name] for name in ("windows", *_NEW_TERMS))
+        and not any(fields[name] for name in ("windows", "threshold", *_NEW_TERMS))
+        and all(term.q_value is None for term in fields["patterns"])
         and all(motif.marks is None for motif in fields["motifs"])
     ):
-        newer = ("reading", "windows", *_NEW_TERMS)
+        newer = ("reading", "windows", "threshold", *_NEW_TERMS)
         fields = {name: v for name, v in fields.items() if name not in newer} | {"format": 1}
 
     def line(value: object) -> str:
@@ -86,7 +87,7 @@ def _checked(stored: dict[str, Any]) -> dict[str, Any]:
     fields = _frozen(stored) | {"training": stored["training"]}
     if version == 1:
         fields["reading"] = _format_1_reading(fields["alphabet"])
-        fields |= dict.fromkeys(_NEW_TERMS, ()) | {"windows": None}
+        fields |= dict.fromkeys(_NEW_TERMS, ()) | {"windows": None, "threshold": 0.0}
     if version not in (1, FORMAT) or not _is_sound(fields):
         raise ValueError
     return fields
@@ -177,7 +178,7 @@ def _is_sound(fields: Mapping[str, Any]) -> bool:
         and all(isinstance(flag, bool) for flag in (stranded, *fields["reading"].values()))
         and (len(classes) >= 2 or (not classes and fields["loss"] not in FOR_CLASSES))
         and all(isinstance(label, Label) for label in classes)
-        and _are_numbers(fields["intercepts"], outputs)
+        and _are_numbers([*fields["intercepts"], fields["threshold"]], outputs + 1)
         and all(isinstance(name, str) for name in fields["columns"].values())
         and all(map(is_pattern, fields["patterns"]))
         and all(map(is_motif, fields["motifs"]))

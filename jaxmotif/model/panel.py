@@ -70,6 +70,9 @@ class Panel:
                 measures[name] = self[name].evaluate(*own)
         return measures
 
+    def with_threshold(self, threshold: float) -> Panel:
+        return Panel({name: own.with_threshold(threshold) for name, own in self.outputs.items()})
+
     def versions(self, motif: Motif) -> dict[str, Motif]:
         """By output, the motif of this name with that output's figures."""
         pairs = ((name, own) for name, model in self.outputs.items() for own in model.motifs)
@@ -86,8 +89,11 @@ class Panel:
         def rank(motif: Motif) -> tuple[bool, bool, float]:
             return motif.p_value == 1, motif.marks in (NEGATIVE, "low"), motif.p_value
 
-        lists = [[marked(m, own) for own in m.motifs] for m in self.outputs.values() if m.motifs]
-        motifs = tuple(min(versions, key=rank) for versions in zip(*lists, strict=True))
+        by_name: dict[str, list[Motif]] = {}
+        for model in self.outputs.values():
+            for motif in model.motifs:
+                by_name.setdefault(motif.name, []).append(marked(model, motif))
+        motifs = tuple(min(versions, key=rank) for versions in by_name.values())
         return dataclasses.replace(self.first, classes=sides, patterns=(), motifs=motifs)
 
     def save(self, folder: files.PathLike, extras: Mapping[str, str] | None = None) -> None:

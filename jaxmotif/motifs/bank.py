@@ -36,17 +36,24 @@ class Training(NamedTuple):
     truths: Sequence[Labels]  # of each label column
     form: Form
     is_placed: bool  # whether each tile is a whole row, of one length
+    has_filters: bool
 
     @classmethod
     def of(
-        cls, corpus: Corpus, truths: Sequence[Labels], *, both_strands: bool, may_place: bool
+        cls,
+        corpus: Corpus,
+        truths: Sequence[Labels],
+        *,
+        both_strands: bool,
+        may_place: bool,
+        has_filters: bool = True,
     ) -> "Training":
         lengths, loss = corpus.lengths, LOSSES["logistic" if truths[0].classes else "squared"]
         is_placed = may_place and bool(np.ptp(lengths) == 0 and lengths[0] <= _LONGEST_PLACED)
         length = int(lengths[0]) if is_placed else _TILE // (1 + int(np.median(lengths) < 50))
         tiles = Tiles.of(corpus, length, both_strands=both_strands)
         form = Form(loss, length, 1 + both_strands, _KNOTS if may_place else 1)
-        return cls(corpus, tiles, truths, form, is_placed)
+        return cls(corpus, tiles, truths, form, is_placed, has_filters)
 
 
 def train(
@@ -154,6 +161,7 @@ def _initial(
     factors, biases = np.full((len(fixed.motifs), 1, 1), _FACTOR), np.zeros(len(fixed.motifs))
     biases[: len(motifs)] = [1 - _FACTOR * motif.threshold for motif in motifs]
     count, frame = (_LANES // strands, 15) if symbols == 4 else (_LANES // 2, 9)
+    count = count if training.has_filters else 0
     filters = rng.normal(0, 0.2, (count, frame, symbols))
     seeds = words.leading(rng, corpus, targets, chances, count * 3 // 4, both_strands=strands == 2)
     for matrix, word in zip(filters, seeds, strict=False):

@@ -121,9 +121,9 @@ def _penalty(parameters: Parameters) -> jax.Array:
 def _scores(parameters: Parameters, fixed: Fixed, batch: Batch, form: Form) -> jax.Array:
     """[rows, outputs]"""
     motifs, filters, intercepts = parameters
-    scores = (
-        intercepts + _values(centred(filters.shapes), filters, None, batch, form) @ filters.weights
-    )
+    scores = intercepts
+    if len(filters.shapes):
+        scores += _values(centred(filters.shapes), filters, None, batch, form) @ filters.weights
     if len(fixed.motifs):
         values = _values(motifs.shapes * fixed.motifs, motifs, fixed.bounds, batch, form)
         scores += values * fixed.motifs.any((1, 2)) @ motifs.weights

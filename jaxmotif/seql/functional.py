@@ -136,7 +136,7 @@ def to_model(index: Index, problem: Problem, state: State) -> Model:
     point = Point(state.weights[used].astype(float), float(state.intercept), state.scores)
     solved = Solution(index.text.columns(used), point, 0, np.nan)
     text, alphabet = index.text, index.text.options.alphabet
-    patterns = terms.ranked(text.space, [solved], truth, alphabet)
+    patterns = tuple(terms.ranked(text.space, [solved], truth, alphabet))
     settings = {
         "loss": name,
         "penalty": float(problem.penalty),

@@ -9,11 +9,13 @@ import numpy as np
 from jaxmotif.fitting import findings
 from jaxmotif.fitting.findings import Findings
 from jaxmotif.fitting.preparing import Prepared
-from jaxmotif.model.fitted import Model
+from jaxmotif.model.fitted import BATCH, Model
 from jaxmotif.model.matrices import Motif
+from jaxmotif.model.terms import Matrices
 from jaxmotif.motifs import discovery, known, pooling
 from jaxmotif.motifs.discovery import Discovery
-from jaxmotif.system import threads
+from jaxmotif.seql.kernels.columns import Column
+from jaxmotif.system import streams, threads
 
 _USUAL_COUNT = 32
 _LONGEST = 20_000  # symbols of a row; a batch of the bank holds several whole ones
@@ -58,13 +60,18 @@ def fit(
             f"{_LONGEST:,}",
         )
         return [None] * len(columns)
+    has_filters = not data.options.max_patterns
+    if not (has_filters or found[0].motifs):
+        return [None] * len(columns)
     from jaxmotif.motifs import bank  # It imports optax, which other fits needn't wait for.
 
     progress("training matrices")
     masks, seed, both = data.validation.masks, data.options.seed, data.options.strands == "both"
-    training = bank.Training.of(
-        data.corpus, [own.truth for own in columns], both_strands=both, may_place=data.may_place
+    truths, kind = (
+        [own.truth for own in columns],
+        {"both_strands": both, "may_place": data.may_place},
     )
+    training = bank.Training.of(data.corpus, truths, has_filters=has_filters, **kind)
 
     def model(column: int, motifs: Sequence[Motif], parameters: bank.Parameters) -> Model:
         return findings.model(columns[column], **bank.terms(training, motifs, parameters, column))
@@ -85,7 +92,25 @@ def fit(
         scores = own.validation.joined(fold[column] for fold in by_fold)
         is_significant = findings.validation(own, scores).p_value() <= findings.OTHER_CHANCE
         is_significant |= has_signal(found[column])
-        return Findings("motifs", scores, is_significant, lambda: model(column, motifs, whole()))
+
+        def candidates(fold: int) -> list[list[Column]]:
+            own_model = model(column, found[0].by_fold[fold], trained[fold])
+            return [as_columns(own_model, own)] * len(own.truth.targets)
+
+        return Findings(
+            "motifs", scores, is_significant, lambda: model(column, motifs, whole()), candidates
+        )
 
     trained, by_fold = zip(*threads.each(train, range(len(masks))), strict=True)
     return list(map(judged, range(len(columns))))
+
+
+def as_columns(model: Model, data: Prepared) -> list[Column]:
+    """The values of its motifs."""
+    if not model.motifs:
+        return []
+    terms, rows = Matrices(model.motifs, model.features.both_strands), np.arange(len(data.weights))
+    values = np.vstack(
+        [own.toarray() for own in streams.mapped(terms.values, data.corpus.batches(BATCH))]
+    )
+    return [Column((0, 0, 0), rows, own) for own in values.T.copy()]

@@ -61,10 +61,12 @@ class Space:
     ):
         text = SearchText(corpus, features.both_strands, positions)
         self.rows, self.rules = len(corpus.lengths), part.Rules.of(features, limits, corpus.lengths)
+        self.size = 2 * text.size  # No more patterns than this have distinct columns.
         self.index = Substrings(text, self.rules, plan)
         self._sources: list[Source] = [self.index]
         if limits.widest_gap and hosts.current().leads:
             self._sources.append(Gapped(text, features, limits))
+            self.size += text.size * 2 ** (limits.longest_gapped - 1)
         self._columns: weakref.WeakValueDictionary[int, Column] = weakref.WeakValueDictionary()
 
     @functools.cached_property

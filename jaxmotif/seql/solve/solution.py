@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from jaxmotif.core.losses import Loss
 from jaxmotif.seql.kernels.columns import Column
@@ -18,7 +19,11 @@ class Solution(NamedTuple):
     violation: float  # no pattern at all violates optimality by more; NaN if it wasn't measured
 
     def pruned(self) -> "Solution":
-        used = np.flatnonzero(self.point.weights)
+        return self.keeping(self.point.weights)
+
+    def keeping(self, flags: ArrayLike) -> "Solution":
+        """Those columns alone, with the same scores."""
+        used = np.flatnonzero(flags)
         point = self.point._replace(weights=self.point.weights[used])
         return self._replace(columns=[self.columns[j] for j in used], point=point)
 

@@ -8,6 +8,7 @@ import numpy as np
 from jaxmotif.core.labels import Labels
 from jaxmotif.data.corpus import Corpus
 from jaxmotif.model.terms import Term
+from jaxmotif.seql.kernels.columns import Column
 from jaxmotif.seql.search.space import Space
 from jaxmotif.seql.solve.solution import Solution
 
@@ -18,7 +19,7 @@ def ranked(
     truth: Labels,
     alphabet: str,
     labelled: np.ndarray | None = None,
-) -> tuple[Term, ...]:
+) -> dict[Term, Column]:
     """The patterns with a weight, by how much they make the training scores vary.
 
     Args:
@@ -30,14 +31,24 @@ def ranked(
     for output, solved in enumerate(map(Solution.pruned, solutions)):
         label = truth.classes[output] if len(solutions) > 1 else None
         for column, weight in zip(solved.columns, solved.point.weights.tolist(), strict=True):
-            variance = column.values @ column.values / rows - (column.values.sum() / rows) ** 2
             holders = column.rows if labelled is None else column.rows[labelled[column.rows]]
             support = np.bincount(classes[holders], minlength=len(truth.classes) or 1)
             pattern = space.pattern(column)
             text = pattern.text(alphabet)
             term = Term(text, weight * column.scale, label, tuple(support.tolist()), *pattern)
-            found.append((-(weight**2) * variance, text, output, term))
-    return tuple(entry[-1] for entry in sorted(found, key=lambda entry: entry[:-1]))
+            found.append((-_variance(column, weight, rows), text, output, (term, column)))
+    return dict(entry[-1] for entry in sorted(found, key=lambda entry: entry[:-1]))
+
+
+def leading(solved: Solution, count: int) -> list[Column]:
+    """The columns that make the scores vary most."""
+    pairs = zip(solved.columns, solved.point.weights.tolist(), strict=True)
+    variances = {c: _variance(c, weight, len(solved.point.scores)) for c, weight in pairs if weight}
+    return sorted(variances, key=variances.__getitem__, reverse=True)[:count]
+
+
+def _variance(column: Column, weight: float, rows: int) -> float:
+    return weight**2 * (column.values @ column.values / rows - (column.values.sum() / rows) ** 2)
 
 
 def data_record(corpus: Corpus, truth: Labels) -> dict[str, Any]:

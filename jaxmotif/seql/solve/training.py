@@ -10,6 +10,8 @@ from jaxmotif.seql.search.space import Asking, Space
 from jaxmotif.seql.solve import one_by_one, path, solution, working_set
 from jaxmotif.seql.solve.solution import Solution
 
+_ROUNDS = 2  # for a resample
+
 
 class Result(NamedTuple):
     solutions: list[Solution]  # one an output
@@ -76,3 +78,19 @@ def train(
         solutions, validated = solved[: len(whole)], solved[len(whole) :]
     by_fold = [validated[k : k + len(targets)] for k in range(0, len(validated), len(targets))]
     return Result(solutions, penalty, l1_ratio, stops, by_fold)
+
+
+def again(
+    space: Space, solved: Result, resamples: Sequence[Sequence[path.Task]], loss: Loss
+) -> list[list[Solution]]:
+    """For each resample's tasks, at the same penalty. The whole's solutions give a start."""
+
+    def solve(task: path.Task, start: Solution) -> Asking[Solution]:
+        problem = task.problem(solved.penalty, solved.l1_ratio)
+        for _ in range(_ROUNDS):
+            start = yield from working_set.approach(problem, loss, start)
+        return start.pruned()
+
+    pairs = (pair for tasks in resamples for pair in zip(tasks, solved.solutions, strict=True))
+    found = iter(space.run(solve(*pair) for pair in pairs))
+    return [[next(found) for _ in tasks] for tasks in resamples]
