@@ -32,16 +32,10 @@ def cpp_seql(train: Dataset, test: Dataset) -> Outcome:
     return Outcome(seconds, auc, len(patterns))
 
 
-def scikit_learn(train: Dataset, test: Dataset, *, alphabet: str, measure: str) -> Outcome:
-    """Binary n-grams and an L1 model, three penalties tried on a held-out fifth, then a refit."""
+def _n_grams(alphabet: str):
     from sklearn.feature_extraction.text import CountVectorizer
-    from sklearn.linear_model import Lasso, LogisticRegression
-    from sklearn.model_selection import GridSearchCV, ShuffleSplit
-    from sklearn.multiclass import OneVsRestClassifier
 
-    truth = labels.interpret(train.labels, loss=None, positive=None)
-    begin = time.perf_counter()
-    vectorizer = CountVectorizer(
+    return CountVectorizer(
         analyzer="word" if alphabet == "words" else "char",
         token_pattern=r"\S+" if alphabet == "words" else None,
         ngram_range=(1, {"words": 3, "protein": 4, "bytes": 4}.get(alphabet, 8)),
@@ -50,6 +44,45 @@ def scikit_learn(train: Dataset, test: Dataset, *, alphabet: str, measure: str) 
         encoding="latin-1",
         lowercase=alphabet != "bytes",
     )
+
+
+def cut_path(train: Dataset, test: Dataset, *, alphabet: str, size: int) -> Outcome:
+    """The L1 path's first `size` n-grams, refitted. The score is the AUC."""
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.svm import l1_min_c
+
+    begin, vectorizer = time.perf_counter(), _n_grams(alphabet)
+    truth = labels.interpret(train.labels, loss=None, positive=None)
+    matrix = vectorizer.fit_transform(train.sequences).astype(float)
+    # The path's first terms are among those with the largest gradients at its start.
+    pool = np.argsort(-abs((truth.values - truth.values.mean()) @ matrix))[:5000]
+    matrix, chosen = matrix[:, pool], []
+    strength = l1_min_c(matrix, truth.values, loss="log")
+    while len(chosen) < size:
+        lasso = LogisticRegression(
+            C=strength, l1_ratio=1, solver="liblinear", intercept_scaling=100, random_state=0
+        )
+        with warnings.catch_warnings(action="ignore"):
+            weights = abs(lasso.fit(matrix, truth.values).coef_[0])
+        chosen, strength = (
+            np.argsort(-weights)[: min(size, np.count_nonzero(weights))],
+            1.15 * strength,
+        )
+    model = LogisticRegression(max_iter=1000).fit(matrix[:, chosen], truth.values)
+    scores = model.decision_function(vectorizer.transform(test.sequences)[:, pool[chosen]])
+    auc = metrics.auc(labels.match(test.labels, truth.classes).values > 0, scores)
+    return Outcome(time.perf_counter() - begin, auc, size)
+
+
+def scikit_learn(train: Dataset, test: Dataset, *, alphabet: str, measure: str) -> Outcome:
+    """Binary n-grams and an L1 model, three penalties tried on a held-out fifth, then a refit."""
+    from sklearn.linear_model import Lasso, LogisticRegression
+    from sklearn.model_selection import GridSearchCV, ShuffleSplit
+    from sklearn.multiclass import OneVsRestClassifier
+
+    truth = labels.interpret(train.labels, loss=None, positive=None)
+    begin = time.perf_counter()
+    vectorizer = _n_grams(alphabet)
     matrix = vectorizer.fit_transform(train.sequences).astype(float)
     if truth.classes:
         model = OneVsRestClassifier(LogisticRegression(solver="liblinear", l1_ratio=1))

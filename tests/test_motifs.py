@@ -149,7 +149,7 @@ def test_the_model_scores_as_the_bank_does_in_training(model, length, both_stran
     inside = network._scores(trained, bank._fixed(training, motifs, 0), batch, training.form)
     rows = batch.targets[batch.weights > 0].astype(int)
     assert np.ptp(scores) > 2
-    np.testing.assert_allclose(inside[batch.weights[:, 0] > 0], scores[rows], atol=0.02)
+    np.testing.assert_allclose(inside[batch.weights > 0], scores[rows, 0], atol=0.02)
 
 
 def test_a_sequence_and_its_reverse_complement_score_alike(model):

@@ -67,8 +67,8 @@ def facts(model: Model) -> list[tuple[str, str]]:
     if rate := options.get("target_fpr"):
         fact = f"a score above {model.threshold:.4g} means {model.classes[1]}"
         lines.append(("Threshold", f"{fact}, for {100 * rate:g}% of negatives like these"))
-    if sizes := training.get("sizes"):
-        scores = ", ".join(f"{own['terms']}: {own['score']:.3f}" for own in sizes)
+    if curve := training.get("sizes"):
+        scores = ", ".join(f"{own['terms']}: {own['score']:.3f}" for own in curve)
         lines.append(("By terms", f"{'AUC' if model.classes else 'Pearson'} with {scores}"))
     if options.get("folds"):
         lines.append(("Folds", measures.by_fold(training["folds"])))

@@ -46,7 +46,7 @@ class Validation(NamedTuple):
             return {"held_out": None, "folds": [], "curves": []}
         truth, scores, weights, _ = self._counted_rows()
         outputs = zip(truth.targets, scores.T, strict=True)
-        record = {
+        record: dict[str, Any] = {
             "held_out": self.measures() | {"interval": self._interval(self.lead())},
             "folds": [self.fold(number).measures() for number in range(len(self.masks))],
             "curves": [metrics.curve(*o, weights, is_class=bool(truth.classes)) for o in outputs],

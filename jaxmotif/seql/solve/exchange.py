@@ -92,7 +92,7 @@ def _restocked(selections: Sequence[Selection], loss: Loss) -> Asking[list[Selec
         model = _Quadratic(own, loss)
         order = np.argsort(-model.subset.gains(), kind="stable")[: 3 * _FETCHED]
         pool = list(dict.fromkeys([*own.solution.columns, *(own.pool[at] for at in order)]))
-        floor = np.quantile(abs(model.subset.pulls), 0.75) if own.pool else 0.0
+        floor = float(np.quantile(abs(model.subset.pulls), 0.75)) if own.pool else 0.0
         found = yield Query(model.residuals, floor, _FETCHED, hashes(pool), rough=True)
         stocked.append(own._replace(pool=pool + found.columns))
     return stocked
