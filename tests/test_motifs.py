@@ -110,7 +110,8 @@ def by_loops(matrix, bias, text):
 
 @pytest.mark.parametrize("strands", [1, 2])
 def test_values_equal_plain_loops(strands, monkeypatch):
-    monkeypatch.setattr(scoring, "_CHUNK", 17 * 16)
+    monkeypatch.setattr(scoring, "_CHUNK", 50)
+    monkeypatch.setattr(scoring, "_STRETCH", 29)
     rng, sequences = np.random.default_rng(0), generate.awkward(0, rows=30, longest=30)
     filters = [
         Filter("", (1,), frozen(rng.normal(size=(w, 4))), -2, frozen(rng.normal(size=(strands, 3))))

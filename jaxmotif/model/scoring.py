@@ -19,7 +19,9 @@ from jaxmotif.core.arrays import Array
 from jaxmotif.data.corpus import BREAK, Corpus, reverse_complement_columns, word_codes
 from jaxmotif.model.matrices import Filter, Motif
 
-_CHUNK = 1 << 18  # scores made at once, so that they stay in the cache
+_CHUNK = 1 << 19  # scores made at once, so that they stay in the cache
+_LONGEST_KEPT = 512  # symbols of a row
+_STRETCH = 1 << 16  # sites that are laid out at once
 _WORDS = 4096  # the most rows of one table
 MOST = 60.0  # eˢ must fit float32
 ANYWHERE = (-(2**31), 2**31 - 1)
@@ -74,15 +76,15 @@ def _among_knots(positions: Array, lengths: Array, knots: int) -> Array:
 class Stretch(NamedTuple):
     """A run of sites. A lane is a matrix on a strand, and the given strand's come first."""
 
-    scores: np.ndarray  # [sites, lanes]; −∞ where a matrix may not lie
+    odds: np.ndarray  # [sites, lanes] eˢ; 0 where a matrix may not lie
     rows: np.ndarray  # [sites] rising
     positions: np.ndarray  # [sites] of the middle column in its row
 
 
 class Scanner:
-    """Scores sites by words: a table holds what each word adds in a few columns of every lane.
+    """Scores sites by words: a table holds each word's odds in a few columns of every lane.
 
-    A site is then the sum of a few rows, of those tables and of the profile.
+    A site's odds are then the product of a few rows and the profile's, so no site needs an `exp`.
     """
 
     def __init__(self, bank: Bank, precision: type = np.float64):
@@ -96,60 +98,70 @@ class Scanner:
             functools.reduce(lambda a, b: (a[:, None] + b).reshape(-1, strands * count), own)
             for own in np.split(columns, len(columns) // self._word)
         ]
-        self._firsts = np.cumsum([0, *map(len, tables)])
+        self._tables: list[np.ndarray] = [np.exp(own).astype(precision, "C") for own in tables]
         self.profile = bank.profiles.reshape(strands * count, -1).T  # [knots, lanes]
-        self._table: np.ndarray = np.vstack(
-            [*tables, self.profile, self.profile[-1]], dtype=precision
-        )
+        self._may_pass_most = np.any(columns.max(1).sum(0) + self.profile.max(0) > MOST)
+        self._by_length: dict[int, np.ndarray] = {}
 
     def walk(self, corpus: Corpus) -> Iterator[Stretch]:
         """Every site, in order and in constant memory."""
-        half, lanes = self.bank.matrices.shape[2] // 2, self._table.shape[1]
-        bounds = self.bank.bounds.reshape(2, -1)
-        for tokens, places, rows, positions in _stretches(corpus, half, _CHUNK // max(lanes, 16)):
-            lengths = corpus.starts[rows + 1] - corpus.starts[rows] - 1
-            scores = self._picks(tokens, places, positions, lengths) @ self._table
-            for lane in np.flatnonzero(bounds[0] > ANYWHERE[0]):
-                first, last = bounds[:, lane]
-                scores[(positions < first) | (positions > last), lane] = -np.inf
-            yield Stretch(scores, rows, positions)
+        (*_, frame, symbols), lengths = self.bank.matrices.shape, corpus.lengths
+        size = max(_CHUNK // self.profile.shape[1], 1)
+        for tokens, places, rows, positions in _stretches(corpus, frame // 2, _STRETCH):
+            words = word_codes(tokens, range(self._word), symbols + 1)
+            picks = [
+                words[at:].take(places, mode="clip").astype(np.intp)
+                for at in range(0, frame, self._word)
+            ]
+            for block in _blocks(positions, size):
+                own = lengths[rows[block.start] : rows[block.stop - 1] + 1].tolist()
+                if sum(own) == block.stop - block.start:
+                    odds = np.concatenate(list(map(self._of_row, own)))
+                else:
+                    odds = self._placed(positions[block], lengths[rows[block]])
+                for table, picked in zip(self._tables, picks, strict=True):
+                    odds *= table.take(picked[block], axis=0)
+                yield Stretch(odds, rows[block], positions[block])
 
     def matches(self, stretch: Stretch, corpus: Corpus, sites: Array, lanes: Array) -> np.ndarray:
-        """Those scores, less the profile."""
+        """Those sites' scores, less the profile."""
         rows = stretch.rows[sites]
         lengths = corpus.starts[rows + 1] - corpus.starts[rows] - 1
         weights = knot_weights(stretch.positions[sites], lengths, len(self.profile))
-        return stretch.scores[sites, lanes] - np.sum(weights * self.profile.T[lanes], axis=1)
+        return np.log(stretch.odds[sites, lanes]) - np.sum(weights * self.profile.T[lanes], axis=1)
 
-    def _picks(
-        self, tokens: np.ndarray, places: np.ndarray, positions: np.ndarray, lengths: np.ndarray
-    ) -> scipy.sparse.csr_array:
-        """[sites, rows of the table] a word for each part of the frame, and two knots."""
-        base, parts = self.bank.matrices.shape[3] + 1, len(self._firsts) - 1
-        words = word_codes(tokens, range(self._word), base)
-        picked = np.empty((len(places), parts + 2), np.int32)
-        weights: np.ndarray = np.ones(picked.shape, self._precision)
-        for part in range(parts):
-            picked[:, part] = (
-                words[part * self._word :].take(places, mode="clip") + self._firsts[part]
-            )
-        between = _among_knots(positions, lengths, len(self.profile))
-        knots = between.astype(np.int32)
-        picked[:, -2], picked[:, -1] = self._firsts[-1] + knots, self._firsts[-1] + knots + 1
-        weights[:, -1] = between - knots
-        weights[:, -2] -= weights[:, -1]
-        starts = np.arange(0, picked.size + 1, parts + 2, dtype=np.int32)
-        shape = len(places), len(self._table)
-        return scipy.sparse.csr_array((weights.ravel(), picked.ravel(), starts), shape)
+    def _of_row(self, length: int) -> np.ndarray:
+        """`_placed` for a whole row. Those of short rows are kept."""
+        if (odds := self._by_length.get(length)) is None:
+            odds = self._placed(np.arange(length), np.full(length, length))
+            if length <= _LONGEST_KEPT:
+                self._by_length[length] = odds
+        return odds
+
+    def _placed(self, positions: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        """[sites, lanes] the odds that their places give."""
+        knots, profile = (
+            len(self.profile),
+            np.vstack([self.profile, self.profile[-1]], dtype=self._precision),
+        )
+        between = _among_knots(positions, lengths, knots).astype(self._precision)
+        before = between.astype(int)
+        odds = np.diff(profile, axis=0).take(before, axis=0) * (between % 1)[:, None]
+        odds = np.exp(odds + profile.take(before, axis=0))
+        bounds = self.bank.bounds.reshape(2, -1)
+        for lane in np.flatnonzero(bounds[0] > ANYWHERE[0]):
+            odds[(positions < bounds[0, lane]) | (positions > bounds[1, lane]), lane] = 0
+        return odds
+
+    def _capped(self, odds: np.ndarray) -> np.ndarray:
+        return np.minimum(odds, np.exp(MOST)) if self._may_pass_most else odds
 
     def totals(self, corpus: Corpus) -> np.ndarray:
         """[sequences, matrices] Σ eˢ."""
         strands, count = self.bank.matrices.shape[:2]
         totals = np.zeros((len(corpus.starts) - 1, strands * count))
-        for scores, rows, _ in self.walk(corpus):
-            edges = np.searchsorted(rows, np.arange(rows[0], rows[-1] + 2))
-            sums: tuple = np.ones(len(rows), self._precision), np.arange(len(rows)), edges
-            totals[rows[0] : rows[-1] + 1] += scipy.sparse.csr_array(sums) @ _odds(scores)
+        for odds, rows, _ in self.walk(corpus):
+            totals[rows[0] : rows[-1] + 1] += _sums_by_row(self._capped(odds), rows)
         return totals.reshape(-1, strands, count).sum(1)
 
     def shares(self, corpus: Corpus, weights: np.ndarray) -> np.ndarray:
@@ -158,19 +170,34 @@ class Scanner:
         slopes = np.tile(weights / (1 + self.totals(corpus)), strands)
         letters = np.pad(self.bank.matrices.reshape(-1, frame, symbols), [(0, 0), (0, 0), (1, 0)])
         shares = np.zeros(len(corpus.tokens))
-        for scores, rows, positions in self.walk(corpus):
+        for odds, rows, positions in self.walk(corpus):
             starts, ends = corpus.starts[rows, None], corpus.starts[rows + 1, None]
             covered = starts + positions[:, None] + np.arange(frame) - frame // 2
             covered = np.where((covered >= starts) & (covered < ends), covered, ends - 1)
-            effects = np.tensordot(_odds(scores) * slopes[rows], letters, 1)
+            effects = np.tensordot(self._capped(odds) * slopes[rows], letters, 1)
             own = np.take_along_axis(effects, corpus.tokens[covered, None], 2)
             np.add.at(shares, covered.ravel(), own.ravel())
         return shares
 
 
-def _odds(scores: np.ndarray) -> np.ndarray:
-    """In place."""
-    return np.exp(np.minimum(scores, MOST, out=scores), out=scores)
+def _blocks(positions: np.ndarray, size: int) -> Iterator[slice]:
+    """Of at most `size` sites. A row is cut only if it has more."""
+    begin = 0
+    while begin < len(positions):
+        end = min(begin + size, len(positions))
+        if end < len(positions) and positions[end] < end - begin:
+            end -= positions[end]
+        yield slice(begin, end)
+        begin = end
+
+
+def _sums_by_row(odds: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """[from the first row to the last, lanes]. Rows of one length have a quicker way."""
+    edges = np.searchsorted(rows, np.arange(rows[0], rows[-1] + 2))
+    if np.all(edges == edges[1] * np.arange(len(edges))):
+        return np.einsum("rsl->rl", odds.reshape(len(edges) - 1, edges[1], -1))
+    entries = np.ones(len(rows), odds.dtype), np.arange(len(rows)), edges
+    return scipy.sparse.csr_array(entries, (len(edges) - 1, len(rows))) @ odds
 
 
 def _stretches(corpus: Corpus, half: int, size: int) -> Iterator[tuple[np.ndarray, ...]]:

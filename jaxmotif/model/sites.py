@@ -65,14 +65,14 @@ def of_matrices(terms: Sequence[Motif | Filter], scanner: scoring.Scanner, corpu
     # A threshold is the score of a training site, which rounding may have raised.
     thresholds = np.resize([term.threshold - 1e-4 for term in terms], scanner.profile.shape[1])
     widths, lengths = np.array([len(term.matrix) for term in terms]), corpus.lengths
-    found, least = [_NONE], thresholds + scanner.profile.min(0)
+    found, least = [_NONE], np.exp(thresholds + scanner.profile.min(0))
     for stretch in scanner.walk(corpus):
-        at, lanes = np.divmod(np.flatnonzero(stretch.scores >= least), len(least))
+        at, lanes = np.divmod(np.flatnonzero(stretch.odds > least), len(least))
         matches = scanner.matches(stretch, corpus, at, lanes)
         (strands, numbers), rows = np.divmod(lanes, len(terms)), stretch.rows[at]
         starts = stretch.positions[at] - (widths[numbers] - strands) // 2
         ends = np.minimum(starts + widths[numbers], lengths[rows])
-        values = np.logaddexp(0, np.minimum(stretch.scores[at, lanes], scoring.MOST))
+        values = np.log1p(np.minimum(stretch.odds[at, lanes], np.exp(scoring.MOST)))
         likely = Sites(rows, starts.clip(0), ends, strands > 0, numbers, values, matches)
         found.append(likely.take(matches >= thresholds[lanes]))
     return _in_order(found)
