@@ -75,6 +75,8 @@ def _listed(path: PathLike, encoding: str | None) -> Iterator[Allele]:
     files.check_encoding(encoding)
     with files.opened(path) as file:
         source = Source(path, file, Expected(encoding=encoding))
+        if not any(line.strip() for line in source.head):
+            raise InputError(f"{path}: the file holds no data")
         top, columns = _header(source.head)
         fields = max(columns) + 1
         for number, line in source.lines():

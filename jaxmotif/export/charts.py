@@ -40,14 +40,16 @@ def sizes(model: Model) -> dict[str, Any] | None:
     score = model.training["held_out"]["auc" if model.classes else "pearson"]
     points = [[math.log10(own["terms"]), own["score"]] for own in curve]
     own = [[math.log10(whole), score]] if whole and score is not None else []
+    top = max(score for _, score in points)  # A closer axis would magnify noise.
     measure = "held-out AUC" if model.classes else "held-out Pearson"
-    chart = _chart({"": points}, "terms", measure, log_x=True, span=own)
+    chart = _chart({"": points}, "terms", measure, log_x=True, span=[[0, top - 0.1], *own])
     titles = [f"{own['terms']} terms: {own['score']:.3f}" for own in curve]
     chart["marks"] = [
         {"at": at, "title": title}
         for at, title in zip(chart["series"][0]["points"], titles, strict=True)
     ] + [
-        {"at": at, "chosen": True, "title": f"this model: {whole:,} terms"} for at in chart["span"]
+        {"at": at, "chosen": True, "title": f"this model: {whole:,} terms"}
+        for at in chart["span"][1:]
     ]
     return chart
 

@@ -40,7 +40,10 @@ def lead(measures: dict[str, Any]) -> str:
 def held_out(measures: dict[str, Any] | None) -> str:
     if measures is None:
         return "no rows; --penalty=auto or --folds holds some out"
-    scores = ", ".join(f"{name} {value}" for name, value in _with_interval(measures).items())
+    shown = {
+        key: own for key, own in measures.items() if is_rare(measures) or key not in _AT_THRESHOLD
+    }
+    scores = ", ".join(f"{name} {value}" for name, value in _with_interval(shown).items())
     return f"{scores} on {measures['sequences']:,} rows"
 
 

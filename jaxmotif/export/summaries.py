@@ -66,7 +66,10 @@ def facts(model: Model) -> list[tuple[str, str]]:
         lines.append(("Stages", _stages(model)))
     if rate := options.get("target_fpr"):
         fact = f"a score above {model.threshold:.4g} means {model.classes[1]}"
-        lines.append(("Threshold", f"{fact}, for {100 * rate:g}% of negatives like these"))
+        fact += f"; that flags {100 * rate:g}% of negatives like these"
+        lines.append(
+            ("Threshold", f"{fact}, and {training['held_out']['recall'] or 0:.0%} of positives")
+        )
     if curve := training.get("sizes"):
         scores = ", ".join(f"{own['terms']}: {own['score']:.3f}" for own in curve)
         lines.append(("By terms", f"{'AUC' if model.classes else 'Pearson'} with {scores}"))

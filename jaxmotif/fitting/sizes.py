@@ -21,7 +21,6 @@ from jaxmotif.system import threads
 
 _SIZES = (1, 2, 3, 5, 10, 20, 50, 100)
 _LARGER = (200, 400, 700)
-_AS_GOOD = 0.01  # in AUC or Pearson's r
 
 _Ladder = list[list[Solution]]  # for each size, and each output
 
@@ -49,7 +48,7 @@ def curve(found: Sequence[Findings], data: Prepared) -> list[dict[str, Any]]:
 def fit(
     space: Space, found: Sequence[Findings], data: Prepared, progress: Callable[[str], None]
 ) -> Small:
-    """Takes fewer terms than the limit only if they score clearly better."""
+    """It has fewer terms than the limit only if no other would gain."""
     limit = data.options.max_patterns or 0
     progress(f"choosing up to {limit} terms")
     sizes = sorted({*_SIZES, *(size for size in _LARGER if size < limit), limit})
@@ -57,11 +56,10 @@ def fit(
         _climb(data, mask, _pools(found, fold), sizes, limit)
         for fold, mask in enumerate(data.validation.masks)
     )
-    scores = [_held_out(data, step) for step in zip(*ladders, strict=True)]
-    leads = [findings.validation(data, own).lead() or 0 for own in scores[: sizes.index(limit) + 1]]
-    best = max(at for at, lead in enumerate(leads) if lead >= max(leads) - _AS_GOOD)
-    model = _fit_all(space, found, data, sizes[: best + 1], progress)
-    return Small(model, scores[best], _curve(data, ladders, sizes))
+    last = sizes.index(limit)
+    scores = _held_out(data, [ladder[last] for ladder in ladders])
+    model = _fit_all(space, found, data, sizes[: last + 1], progress)
+    return Small(model, scores, _curve(data, ladders, sizes))
 
 
 def _fit_all(
@@ -108,7 +106,7 @@ def _climb(
             current = yield from exchange.search(current, data.loss, size)
         else:
             current = exchange.grown(current, data.loss, size)
-        ladder.append([own.solution for own in current])
+        ladder.append([own.unshrunk(data.loss) for own in current])
     return ladder
 
 
@@ -139,7 +137,9 @@ def _curve(
 ) -> list[dict[str, Any]]:
     """It ends where no fold can use more terms."""
     points = {}
-    for step in zip(*ladders, strict=True):
+    for size, step in zip(sizes, zip(*ladders, strict=True), strict=True):
         terms = max(sum(len(own.columns) for own in fold) for fold in step)
         points[terms] = findings.validation(data, _held_out(data, step)).lead()
+        if terms < size:
+            break
     return [{"terms": n, "score": score} for n, score in points.items() if n and score is not None]

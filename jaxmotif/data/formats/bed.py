@@ -40,6 +40,7 @@ def parse(source: Source) -> Iterator[Table]:
         )
     first = next(n for n, line in enumerate(source.head) if _is_interval(line))
     width = len(_cells(source.head[first]))
+    first = next(n for n, line in enumerate(source.head) if n == first or _is_faulty(line, width))
     above = [_cells(line.lstrip("# ")) for line in source.head[:first] if line.strip()]
     header = above[-1] if above and len(above[-1]) == width else []
     has_header = bool(header) and "start" in header[1].lower()
@@ -55,6 +56,12 @@ def parse(source: Source) -> Iterator[Table]:
 
 def _is_interval(line: str) -> bool:
     return not _NO_DATA.match(line) and bool(_INTERVAL.fullmatch(line))
+
+
+def _is_faulty(line: str, width: int) -> bool:
+    """Whether it is no title but a row, which must not be skipped."""
+    cells = _cells(line)
+    return not _NO_DATA.match(line) and len(cells) == width and any(map(str.isdecimal, cells[1:3]))
 
 
 def _cells(line: str) -> list[str]:

@@ -21,7 +21,9 @@ from jaxmotif.seql.solve.path import Task
 from jaxmotif.seql.solve.solution import Solution
 from jaxmotif.seql.solve.subsets import Subset
 
-_PRIOR_ROWS = 4  # A ridge of so many rows keeps the weight of a term finite if it never errs.
+# Ridges, in rows. The one for choosing favours terms that many rows bear out. The one for the
+# weights only keeps that of a term finite if it never errs.
+_MOST_CHOOSING, _ROWS_FOR_EACH, _FITTING = 64, 20, 2
 _FETCHED = 200  # columns a query
 _TRIALS = 6  # rounds of swaps
 
@@ -33,6 +35,7 @@ class Selection(NamedTuple):
     pool: list[Column]  # to choose from
     solution: Solution
     least_gain: float  # that is worth a term: what a constant loses on one row
+    least_ridge: float
 
     @classmethod
     def empty(cls, task: Task, loss: Loss, pool: list[Column], unit: float) -> "Selection":
@@ -41,9 +44,25 @@ class Selection(NamedTuple):
         problem = task.problem(0, 0)
         curvature = derivatives(problem, loss, np.zeros(len(task.targets)))[1].sum() / rows
         start = solution.constant(problem, loss)
-        ideal = loss.value(task.targets, start.point.scores)
-        problem = problem._replace(l2=_PRIOR_ROWS * max(curvature, 1e-9) * unit**2)
-        return cls(problem, pool, start, abs(task.row_weights @ ideal) / rows)
+        losses = loss.value(task.targets, start.point.scores)
+        ridge = max(curvature, 1e-9) * unit**2
+        problem = problem._replace(
+            l2=ridge * np.clip(rows / _ROWS_FOR_EACH, _FITTING, _MOST_CHOOSING)
+        )
+        return cls(problem, pool, start, abs(task.row_weights @ losses) / rows, ridge * _FITTING)
+
+    def unshrunk(self, loss: Loss) -> Solution:
+        problem = self.problem._replace(l2=self.least_ridge)
+        matrix = Matrix.of(self.solution.columns, len(problem.targets))
+        point, _ = minimize(
+            matrix, problem, loss, self.solution.point, tolerance=self.tolerance / 10
+        )
+        return self.solution._replace(point=point)
+
+    @property
+    def tolerance(self) -> float:
+        """A gradient this small can gain only a sliver of `least_gain`."""
+        return float(0.1 * np.sqrt(self.least_gain * self.problem.l2))
 
     def value(self, loss: Loss) -> float:
         point = self.solution.point
@@ -126,7 +145,7 @@ class _Quadratic:
 
     def __init__(self, selection: Selection, loss: Loss):
         self.selection, self._loss = selection, loss
-        problem, pool, (columns, point, *_), _ = selection
+        problem, pool, (columns, point, *_), *_ = selection
         self.residuals, curvatures = derivatives(problem, loss, point.scores)
         self._curvatures = np.maximum(curvatures, 1e-9 * problem.row_weights)
         self._matrix = Matrix.of(pool, len(point.scores))
@@ -146,7 +165,7 @@ class _Quadratic:
 
     def refitted(self) -> Selection:
         """The true minimum over the chosen columns."""
-        problem, pool, before, least_gain = self.selection
+        problem, pool, before, *_ = self.selection
         columns = [pool[at] for at in self.subset.chosen]
         if columns == before.columns:
             return self.selection
@@ -156,8 +175,7 @@ class _Quadratic:
         scores = matrix.times(weights, rows)
         shift = np.average(before.point.scores - scores, weights=self._curvatures)
         start = Point(weights, shift, scores + shift)
-        tolerance = 0.1 * np.sqrt(least_gain * problem.l2)
-        point, _ = minimize(matrix, problem, self._loss, start, tolerance=tolerance)
+        point, _ = minimize(matrix, problem, self._loss, start, tolerance=self.selection.tolerance)
         return self.selection._replace(solution=Solution(columns, point, before.steps + 1, np.nan))
 
     def _add(self, at: int) -> None:

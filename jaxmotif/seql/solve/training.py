@@ -83,10 +83,13 @@ def train(
 def again(
     space: Space, solved: Result, resamples: Sequence[Sequence[path.Task]], loss: Loss
 ) -> list[list[Solution]]:
-    """For each resample's tasks, at the same penalty. The whole's solutions give a start."""
+    """For the tasks of each half of the rows. The whole's solutions give a start.
+
+    Chance gradients are √2 times as large there, so the penalty is too.
+    """
 
     def solve(task: path.Task, start: Solution) -> Asking[Solution]:
-        problem = task.problem(solved.penalty, solved.l1_ratio)
+        problem = task.problem(2**0.5 * solved.penalty, solved.l1_ratio)
         for _ in range(_ROUNDS):
             start = yield from working_set.approach(problem, loss, start)
         return start.pruned()
