@@ -264,7 +264,7 @@ def remarks(model: Model, terms: Sequence[Term]) -> dict[str, list[str]]:
     """Further columns for these patterns, by heading. Empty ones are left out."""
     fragments = collections.Counter((own.fragment_of, own.label) for own in model.patterns)
     is_binary = model.alphabet in alphabets.BINARY
-    forms = [tables.text_view(t) if is_binary else t.longest or "" for t in terms]
+    forms = [tables.text_view(t) if is_binary else _if_longer(t) for t in terms]
     columns = {
         "q": ["" if t.q_value is None else f"{t.q_value:.1g}" for t in terms],
         "stability": ["" if t.stability is None else f"{t.stability:.0%}" for t in terms],
@@ -274,6 +274,10 @@ def remarks(model: Model, terms: Sequence[Term]) -> dict[str, list[str]]:
         ],
     }
     return {name: cells for name, cells in columns.items() if any(cells)}
+
+
+def _if_longer(term: Term) -> str:
+    return term.longest if term.longest and term.longest != term.pattern else ""
 
 
 def _patterns(model: Model) -> str:

@@ -36,7 +36,7 @@ def _remarks(model: Model) -> dict[str, Callable[[Term], object]]:
     columns: dict[str, Callable[[Term], object]] = {
         "enrichment" if model.classes else "effect": lambda term: term.effect,
         "q_value": lambda term: term.q_value,
-        "longest_form": lambda term: cells.as_text(term.longest or term.pattern),
+        "longest_form": lambda term: cells.as_text(term.longest or ""),
         "fragment_of": lambda term: cells.as_text(term.fragment_of or ""),
     }
     if model.alphabet in alphabets.BINARY:

@@ -10,14 +10,13 @@ import numpy as np
 
 from jaxmotif.data import alphabets
 from jaxmotif.errors import InputError
-from jaxmotif.export import cells
 from jaxmotif.model.fitted import Model
 from jaxmotif.model.panel import Panel
 from jaxmotif.model.signatures import Rule, Strings
 from jaxmotif.system import files, streams
 
 _BLOCK = 1 << 24  # bytes of a clean file that are read at once
-_TEXT = re.compile(rb"[\t\n\r -~]+")  # YARA-X warns if this is written in hex.
+_NO_TEXT = re.compile(rb"[^\t\n\r -~]")
 
 _log = logging.getLogger(__name__)
 
@@ -31,7 +30,9 @@ def yara_rules(fitted: Model | Panel, *, clean: files.PathLike | None = None) ->
     for label, (whole, *folds) in classes.items():
         rule = whole.rule(banned)
         if not rule.strings:
-            _log.warning("class %r gets no rule: no long string marks its files alone", label)
+            _log.warning(
+                "class %r gets no rule: no long string is in its files and no others", label
+            )
             continue
         name = _identifier(label, written.keys())
         facts = {"class": label} | _counts(whole, folds, banned) | {"clean_files": checked}
@@ -122,10 +123,9 @@ def _rule(name: str, rule: Rule, facts: dict[str, Any]) -> str:
         lines.append(f"        {key} = {shown}")
     lines.append("    strings:")
     for number, string in enumerate(map(bytes.fromhex, rule.strings), 1):
-        in_hex = f"{{ {string.hex(' ').upper()} }}  // {cells.of_bytes(string)}"
-        lines.append(
-            f"        $s{number} = {_quoted(string) if _TEXT.fullmatch(string) else in_hex}"
-        )
+        is_text = len(_NO_TEXT.findall(string)) <= len(string) // 4
+        shown = _quoted(string) if is_text else f"{{ {string.hex(' ').upper()} }}"
+        lines.append(f"        $s{number} = {shown}")
     return "\n".join([*lines, "    condition:", f"        {rule.needed} of them", "}", ""])
 
 

@@ -30,7 +30,8 @@ def of(validation: Validation, holders: Sequence[np.ndarray], output: int) -> np
         centred = weights * (targets - np.average(targets, weights=weights))
         sums, held = np.array([(centred[rows].sum(), weights[rows].sum()) for rows in holders]).T
         effects = sums / np.maximum(held * (1 - held / weights.sum()), 1e-9 * weights.sum())
-    numberings = validation.groups.families, validation.groups.numbers
+    families, groups = validation.groups.families, validation.groups.numbers
+    numberings = [groups] if np.array_equal(families, groups) else [groups, families]
     factors = np.max([_design_effects(own, counted, is_high, holders) for own in numberings], 0)
     return np.array([effects, _fisher(table / factors)])
 
@@ -63,11 +64,13 @@ def _design_effects(
     # Centring hides a large group's own agreement, so the share outside it corrects for that.
     outside = max(1 - sizes.max() / sizes.sum(), 0.1)
     likeness = min(agreement / pairs / (spread / sizes.sum()) / outside**2, 1)
-    factors, squares, total = [], sizes @ sizes, sizes.sum()
+    squares, total, factors = sizes @ sizes, sizes.sum(), []
+    has_company = (sizes > 1)[groups]
     for rows in holders:
-        own, counts = np.unique(groups[rows], return_counts=True)
-        share = len(rows) / total
-        together = counts @ counts - 2 * share * (counts @ sizes[own]) + share**2 * squares
+        own = np.sort(groups[rows[has_company[rows]]])
+        alone, share = len(rows) - len(own), len(rows) / total
+        alike = np.sum(own.searchsorted(own, "right") - own.searchsorted(own))
+        together = alone + alike - 2 * share * (alone + sizes[own].sum()) + share**2 * squares
         factors.append(1 + likeness * (together / max(len(rows) * (1 - share), 1e-9) - 1))
     return np.maximum(factors, 1)
 

@@ -2,6 +2,7 @@
 
 import bisect
 import functools
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
@@ -13,6 +14,8 @@ from jaxmotif.model.terms import Term
 _REACH = 200  # symbols on either side
 _STARTS = 8  # places in the first row that are tried
 _CACHED = 1 << 24  # symbols
+_LEAST_READ, _READINGS = 10**9, 20  # symbols, or times the data. Weaker patterns then go without.
+_END = chr(BREAK)
 _SHARED = 0.5  # of the rows of a fragment hold the whole
 
 
@@ -26,55 +29,74 @@ def extended(
 ) -> list[Term]:
     """The terms, strongest first, with `longest` and `fragment_of`."""
     letters = {symbol: chr(token) for token, symbol in enumerate(corpus.symbols, 1)}
-
-    @functools.lru_cache(_CACHED // int(corpus.lengths.max() + 100) + 1)
-    def text(row: int) -> str:
-        """With a character for each token, so that `str` can do the searching."""
-        tokens = corpus.tokens[corpus.starts[row] : corpus.starts[row + 1]]
-        if both_strands:
-            tokens = np.concatenate([tokens, reverse_complement(tokens)])
-        return tokens.astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
-
     cores = {
         number: "".join(letters[token] for token in term.tokens if token)
         for number, term in enumerate(terms)
         if all(term.tokens) and term.position is None
     }
-    forms = {number: _longest(core, holders[number], text) for number, core in cores.items()}
-    found = list(terms)
-    for number, form in forms.items():
-        if form != cores[number]:
-            longest = Pattern(tuple(corpus.symbols[ord(letter) - 1] for letter in form))
-            found[number] = found[number]._replace(longest=longest.text(alphabet))
+    texts, forms, found = _Texts(corpus, both_strands), {}, list(terms)
+    for number, core in cores.items():
+        if texts.read > max(_LEAST_READ, _READINGS * len(corpus.tokens)):
+            break
+        forms[number] = _longest(core, holders[number], texts.get)
+        longest = Pattern(tuple(corpus.symbols[ord(letter) - 1] for letter in forms[number]))
+        found[number] = found[number]._replace(longest=longest.text(alphabet))
     for number, leader in _leaders(terms, cores, forms, both_strands).items():
         found[number] = found[number]._replace(fragment_of=terms[leader].pattern)
     return found
 
 
+class _Texts:
+    """The rows with a character for each token, so that `str` can do the searching."""
+
+    def __init__(self, corpus: Corpus, both_strands: bool):
+        self.read = 0  # symbols
+        self._corpus, self._both_strands = corpus, both_strands
+        self._cached = functools.lru_cache(_CACHED // int(corpus.lengths.max() + 100) + 1)(
+            self._text
+        )
+
+    def get(self, row: int) -> str:
+        self.read += len(text := self._cached(row))
+        return text
+
+    def _text(self, row: int) -> str:
+        tokens = self._corpus.tokens[self._corpus.starts[row] : self._corpus.starts[row + 1]]
+        if self._both_strands:
+            tokens = np.concatenate([tokens, reverse_complement(tokens)])
+        return tokens.astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
+
+
 def _longest(core: str, rows: np.ndarray, text: Callable[[int], str]) -> str:
     best = core
-    for before, after in _surroundings(core, text(int(rows[0]))):
+    for before, after in itertools.islice(_surroundings(core, text(int(rows[0]))), _STARTS):
+        reach = (len(best) - len(core)) // 2 + 1  # To beat the best, one side must be this long.
         for row in rows[1:]:
-            before, after = _shared(before, core, after, text(int(row)))
-            if len(before + core + after) <= len(best):
+            own = text(int(row))
+            if before + core + after in own:
+                continue
+            sides = before[-reach:] + core, core + after[:reach]
+            if not any(len(side) == len(core) + reach and side in own for side in sides):
                 break
-        best = max(best, before + core + after, key=len)
+            before, after = _shared(before, core, after, own)
+        else:
+            best = max(best, before + core + after, key=len)
     return best
 
 
 def _surroundings(core: str, text: str) -> Iterator[tuple[str, str]]:
+    """The known symbols before and after each match."""
     at = -1
-    for _ in range(_STARTS):
-        if (at := text.find(core, at + 1)) < 0:
-            return
-        before, after = text[max(at - _REACH, 0) : at], text[at + len(core) :][:_REACH]
-        yield before.rpartition(chr(BREAK))[2], after.partition(chr(BREAK))[0]
+    while (at := text.find(core, at + 1)) >= 0:
+        before, after = (
+            text[max(at - _REACH, 0) : at],
+            text[at + len(core) : at + len(core) + _REACH],
+        )
+        yield before.rpartition(_END)[2], after.partition(_END)[0]
 
 
 def _shared(before: str, core: str, after: str, text: str) -> tuple[str, str]:
     """As much of both sides as the text holds around one match."""
-    if before + core + after in text:
-        return before, after
 
     def left(rest: str) -> str:
         return before[len(before) - _most(len(before), lambda n: before[-n:] + rest in text) :]
@@ -90,10 +112,12 @@ def _shared(before: str, core: str, after: str, text: str) -> tuple[str, str]:
 
 
 def _most(limit: int, holds: Callable[[int], bool]) -> int:
-    """The largest count that holds. It is usually 0."""
-    if not limit or not holds(1):
-        return 0
-    return bisect.bisect(range(1, limit + 1), False, key=lambda count: not holds(count))
+    """The largest count that holds. It is usually small."""
+    high = 1
+    while high <= limit and holds(high):
+        high *= 2
+    tried = range(high // 2 + 1, min(high, limit + 1))
+    return high // 2 + bisect.bisect(tried, False, key=lambda count: not holds(count))
 
 
 def _leaders(

@@ -17,11 +17,11 @@ class Strings(NamedTuple):
     others: Tally  # of the other classes' held-out files
 
     def rule(self, banned: Container[str]) -> "Rule":
-        """It asks for half as many strings as the poorest training file holds."""
+        """It asks for two thirds of the strings that the poorest training file holds."""
         numbers = [n for n, string in enumerate(self.strings) if string not in banned][:USED]
         bits = sum(1 << number for number in numbers)
         counts = [(held & bits).bit_count() for held, _ in self.training]
-        needed = (min(filter(None, counts), default=1) + 1) // 2
+        needed = (2 * min(filter(None, counts), default=1) + 1) // 3
         return Rule([self.strings[number] for number in numbers], bits, needed)
 
 

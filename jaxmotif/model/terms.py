@@ -33,7 +33,7 @@ class Term(NamedTuple):
     # What a fit finds out about it. Prediction doesn't use these.
     effect: float | None = None  # on its own: a ratio of shares, or a difference of means
     q_value: float | None = None  # of that, corrected for the search
-    longest: str | None = None  # the string around it that its sequences share, if that is longer
+    longest: str | None = None  # the string around it that all its sequences share
     fragment_of: str | None = None  # a stronger pattern from the same string
     stability: float | None = None  # the share of resamples that select it or a near twin
 
