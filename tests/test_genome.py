@@ -200,3 +200,10 @@ def test_from_peaks_to_sites_in_genome_coordinates(command, write, tmp_path):
 def test_real_peaks_on_another_name(name, shared):
     with pytest.raises(jaxmotif.InputError, match="'Chromosome'.*'NC_000913.3'"):
         jaxmotif.read(positives=shared / "genome" / name, genome=shared / "genome/ecoli.fa.gz")
+
+
+def test_a_faulty_first_interval_is_not_taken_for_a_title(write):
+    genome = write(">chr1\n" + "ACGT" * 100, "genome.fa")
+    peaks = write("chr\tstart\tend\nchr1\tn/a\t50\nchr1\t100\t150\n")
+    with pytest.raises(jaxmotif.InputError, match="line 2"):
+        jaxmotif.read(peaks, genome=genome, labelled=False)

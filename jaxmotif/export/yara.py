@@ -1,5 +1,6 @@
 """YARA rules, one for each class of files."""
 
+import json
 import logging
 import re
 from collections.abc import Iterator, Set
@@ -10,6 +11,7 @@ import numpy as np
 
 from jaxmotif.data import alphabets
 from jaxmotif.errors import InputError
+from jaxmotif.export import cells
 from jaxmotif.model.fitted import Model
 from jaxmotif.model.panel import Panel
 from jaxmotif.model.signatures import Rule, Strings
@@ -30,9 +32,7 @@ def yara_rules(fitted: Model | Panel, *, clean: files.PathLike | None = None) ->
     for label, (whole, *folds) in classes.items():
         rule = whole.rule(banned)
         if not rule.strings:
-            _log.warning(
-                "class %r gets no rule: no long string is in its files and no others", label
-            )
+            _log.warning("class %r gets no rule: its files have no long string of their own", label)
             continue
         name = _identifier(label, written.keys())
         facts = {"class": label} | _counts(whole, folds, banned) | {"clean_files": checked}
@@ -119,7 +119,8 @@ def _identifier(label: str, taken: Set[str]) -> str:
 def _rule(name: str, rule: Rule, facts: dict[str, Any]) -> str:
     lines = [f"rule {name}", "{", "    meta:"]
     for key, fact in facts.items():
-        shown = _quoted(fact.encode(errors="backslashreplace")) if isinstance(fact, str) else fact
+        text = json.dumps(cells.printable(str(fact)), ensure_ascii=False)  # It escapes " and \.
+        shown = text if isinstance(fact, str) else fact
         lines.append(f"        {key} = {shown}")
     lines.append("    strings:")
     for number, string in enumerate(map(bytes.fromhex, rule.strings), 1):

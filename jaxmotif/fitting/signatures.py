@@ -21,6 +21,8 @@ _LONGEST = 64
 _REACH = 512  # bytes on either side of a seed that may belong to the same passage
 _DISTINCT = 9  # bytes of a seed. Padding and tables have fewer, and are found everywhere.
 _MOST_SEEDS = 2_000_000
+_TRIED = 200  # passages for a class
+_NEED_LEFT = 0.6  # of a file, with each string that it holds
 _FOR_TEXT = 1.1  # Text outlasts a new compiler, and can be read.
 
 
@@ -81,10 +83,11 @@ def _by_class(corpus: Corpus, seeds: _Seeds, labels: np.ndarray, mask: np.ndarra
     is_training, found = ~mask & (labels >= 0), []
     counts, sums, squares = (seeds.holders @ (is_training * labels**power) for power in range(3))
     is_pure = (counts > 1) & (sums**2 == counts * squares)  # The holders' labels don't vary.
+    mixed = seeds.hashes[(counts > 1) & ~is_pure]
     for number in range(labels.max() + 1):
         own, bits = labels == number, np.zeros(len(labels), np.int64)
         pure = np.flatnonzero(is_pure & (sums == number * counts))
-        strings = _cover(corpus, seeds, pure, is_training)
+        strings = _cover(corpus, seeds, pure, is_training, mixed)
         for bit, rows in enumerate(strings.values()):
             bits[rows] |= 1 << bit
         sets = own & is_training, own & mask, ~own & mask & (labels >= 0)
@@ -93,25 +96,40 @@ def _by_class(corpus: Corpus, seeds: _Seeds, labels: np.ndarray, mask: np.ndarra
 
 
 def _cover(
-    corpus: Corpus, seeds: _Seeds, allowed: np.ndarray, is_training: np.ndarray
+    corpus: Corpus, seeds: _Seeds, allowed: np.ndarray, is_training: np.ndarray, mixed: np.ndarray
 ) -> dict[bytes, list[int]]:
-    """Strings from distinct passages, with their rows. A file that has few so far counts more."""
+    """Strings from distinct passages, with their rows. A file that has few so far counts more.
+
+    Args:
+      allowed: the seeds that only this class holds.
+      mixed: the hashes of those that several classes hold.
+    """
     holders, needs = seeds.holders[allowed], is_training.astype(float)
     hashes, worths = seeds.hashes[allowed], np.where(seeds.is_text[allowed], _FOR_TEXT, 1.0)
     strings: dict[bytes, list[int]] = {}
-    while worths.any() and len(strings) < 2 * signatures.USED:
+    for _ in range(_TRIED):
+        if not worths.any() or len(strings) == 2 * signatures.USED:
+            break
         best = int(np.argmax(worths * (holders @ needs)))
         entries = slice(*seeds.holders.indptr[allowed[best] :][:2])
         rows, places = seeds.holders.indices[entries], seeds.places[entries]
         passage, start = _passage(corpus, places[is_training[rows]])
+        worths[_among(hashes, passage)] = 0
         first = max(min(start - (_LONGEST - _SEED) // 2, len(passage) - _LONGEST), 0)
-        string = _bytes(passage[first : first + _LONGEST])
-        strings[string] = [r for r in rows if is_training[r] or string in _file(corpus, r)]
-        needs[rows] *= 0.6
-        inside = _hashes(passage)
-        at = np.searchsorted(hashes, inside).clip(max=len(hashes) - 1)
-        worths[at[hashes[at] == inside]] = 0
+        tokens = passage[first : first + _LONGEST]
+        # Common text with a lucky neighbour marks nothing.
+        if len(_among(mixed, tokens)) < len(_among(hashes, tokens)):
+            string = _bytes(tokens)
+            strings[string] = [r for r in rows if is_training[r] or string in _file(corpus, r)]
+            needs[rows] *= _NEED_LEFT
     return strings
+
+
+def _among(hashes: np.ndarray, tokens: np.ndarray) -> np.ndarray:
+    """Where the windows of these tokens stand among sorted hashes."""
+    own = _hashes(tokens)
+    left, right = (np.searchsorted(hashes, own, side) for side in ("left", "right"))
+    return left[left < right]
 
 
 def _passage(corpus: Corpus, places: np.ndarray) -> tuple[np.ndarray, int]:
