@@ -1,5 +1,6 @@
 """One contract for every kernel: eager = jit = vmap = sharded, one trace, and export to devices."""
 
+import dataclasses
 import functools
 import re
 
@@ -39,7 +40,13 @@ def table(seed, **options):
         name: getattr(whole, name)[:128]
         for name in ("begins", "ends", "scales", "reaches", "slacks")
     }
-    return whole._replace(events=whole.events[:400], **nodes)
+    return cut(whole._replace(**nodes))
+
+
+def cut(whole):
+    """Without most of its padding, which an eager loop would take a minute to walk."""
+    assert whole.ends.max() < 400
+    return whole._replace(events=whole.events[:400])
 
 
 def greedy_inputs(seed):
@@ -111,12 +118,14 @@ def train(*data):
 
 def simulated(seed):
     job = simulation.Job(simulation.Base(size=20, length=8, motif_length=4), seed)
-    return (simulation.job_inputs(simulation.Config(), job),)
+    own, *rest = simulation.job_inputs(simulation.Config(), job)
+    return ((cut(own), *rest),)
 
 
 @functools.cache
 def index():
-    return seql.build_index(generate.awkward(0), alphabet="dna")
+    whole = seql.build_index(generate.awkward(0), alphabet="dna")
+    return dataclasses.replace(whole, table=cut(whole.table))
 
 
 def public_run(labels, weights, penalty):

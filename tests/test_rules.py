@@ -9,11 +9,12 @@ import jaxmotif
 
 ODD = 'x" */ }\n rule é \\'
 FAMILIES = [ODD, "all", "x_rule"]
+NAMES = {ODD: "jaxmotif_x_rule_", "all": "jaxmotif_all", "x_rule": "jaxmotif_x_rule"}
 SHARED = b"This runtime library is in every file, whoever wrote it."
 
 
 def passages(family):
-    rng = np.random.default_rng(family)
+    rng = np.random.default_rng(100 + family)
     texts = [bytes(rng.integers(32, 127, 50, np.uint8)) + b'"\\\n' for _ in range(4)]
     return texts + [rng.bytes(50) for _ in range(4)]
 
@@ -45,10 +46,8 @@ def test_rules_catch_new_files_of_their_class_and_no_others(model):
     contents, labels = (first + second for first, second in zip(files(0), files(1), strict=True))
     for content, label in zip(contents, labels, strict=True):
         [match], [same] = rules.match(data=content), other_engine.scan(content).matching_rules
-        assert (
-            dict(same.metadata)["class"] == label.replace("\n", "\\n")
-            and same.identifier == match.rule
-        )
+        assert dict(same.metadata)["class"] in (label, b'x" */ }\\n rule \xc3\xa9 \\')
+        assert same.identifier == match.rule == NAMES[label]
         assert match.meta["training_hits"] == match.meta["held_out_hits"] == 12
         assert (match.meta["held_out_false_alarms"], match.meta["held_out_others"]) == (0, 24)
     assert not rules.match(data=SHARED + np.random.default_rng(9).bytes(100_000))

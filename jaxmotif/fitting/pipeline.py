@@ -166,7 +166,10 @@ def _mixed(work: _Work) -> Model:
     if discovered and work.has_signal and not model.motifs:  # They are findings even so.
         model = dataclasses.replace(model, motifs=tuple(discovered.motifs))
     return _finished(
-        work, model, scores, {"stages": stages, "sizes": sizes.curve(work.found, data)}
+        work,
+        model,
+        scores,
+        {"stages": stages, "sizes": sizes.curve(work.found, data) if work.has_signal else []},
     )
 
 

@@ -114,11 +114,12 @@ def _cover(
         entries = slice(*seeds.holders.indptr[allowed[best] :][:2])
         rows, places = seeds.holders.indices[entries], seeds.places[entries]
         passage, start = _passage(corpus, places[is_training[rows]])
-        worths[_among(hashes, passage)] = 0
         first = max(min(start - (_LONGEST - _SEED) // 2, len(passage) - _LONGEST), 0)
         tokens = passage[first : first + _LONGEST]
-        # Common text with a lucky neighbour marks nothing.
-        if len(_among(mixed, tokens)) < len(_among(hashes, tokens)):
+        # Common text, or an earlier string, is nothing new for having a lucky neighbour.
+        own = worths[_among(hashes, tokens)]
+        worths[_among(hashes, passage)] = 0
+        if len(_among(mixed, tokens)) + np.sum(own == 0) < np.sum(own > 0):
             string = _bytes(tokens)
             strings[string] = [r for r in rows if is_training[r] or string in _file(corpus, r)]
             needs[rows] *= _NEED_LEFT
