@@ -27,10 +27,17 @@ def use(data, verb, model):
         loaded.predict(rows.sequences)
     elif verb == "evaluate":
         loaded.evaluate(rows.sequences, rows.labels)
+    elif verb == "explain":
+        jaxmotif.effects.contributions(loaded, rows.sequences)
     elif verb == "sites":
         list(loaded.find_sites(rows.sequences))
     else:
         jaxmotif.html_report(loaded, rows.sequences, rows.labels)
+
+
+def effects(verb, model, path, **more):
+    for _ in getattr(jaxmotif.effects, verb)(jaxmotif.load(model), path, **more):
+        pass
 
 
 def sweep(study, config, fields, workdir):

@@ -3,13 +3,15 @@
 import json
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import jaxmotif
 from benchmarks import datasets, generated
+from jaxmotif.data.genome.reference import Genome
 
+_NEW_OPTIONS = ("max_patterns", "stability", "target_fpr")
 _PEER_LIMIT = 60  # seconds
 
 
@@ -19,6 +21,7 @@ class Job(NamedTuple):
     interfaces: dict[str, list[str]]  # the arguments of `python`, the main interface first
     peers: Callable[[], dict[str, tuple[float, float | None]]] = dict  # seconds and score
     score: Callable[[Path], float] | None = None  # of what the main interface wrote
+    earlier: Sequence[list[str]] = ()  # release 0.2.0's commands for the job; the last is timed
 
 
 Case = Callable[[Path, int], Job]  # a folder for inputs, and the scale
@@ -72,27 +75,79 @@ def fit(kind: str, peers: tuple[str, ...] = (), report: bool = False, **options:
             test = datasets.read(folder, "test")
             return jaxmotif.load(out).evaluate(test.sequences, test.labels)[measure]
 
+        earlier = [flag for flag in interfaces["command"] if not flag.startswith("--stages")]
+        is_new = options.get("loss") == "huber" or {*options} & {*_NEW_OPTIONS}
         return Job(
             interfaces,
             lambda: {name: _peer(name, folder, shape.alphabet, measure) for name in peers},
             score,
+            [] if is_new else [earlier],
         )
 
     return job
 
 
+def _model(root: Path, kind: str, options: dict[str, Any]) -> Path:
+    """Of the usual size."""
+    model = _inputs(root, kind, 1) / "-".join(["model", *options])
+    if not model.exists():
+        train = datasets.read(model.parent, "train")
+        jaxmotif.fit(train.sequences, train.labels, **options).save(model)
+    return model
+
+
 def use(verb: str, kind: str, **options: Any) -> Case:
-    """With a model of the usual size, on test rows."""
+    """On test rows. For a default model of DNA, release 0.2.0 uses one with 16 motifs."""
 
     def job(root: Path, scale: int) -> Job:
-        model = _inputs(root, kind, 1) / "-".join(["model", *options])
-        if not model.exists():
-            train = datasets.read(model.parent, "train")
-            jaxmotif.fit(train.sequences, train.labels, **options).save(model)
-        data = datasets.arguments(_inputs(root, kind, scale), "test")
+        model, data = (
+            _model(root, kind, options),
+            datasets.arguments(_inputs(root, kind, scale), "test"),
+        )
         interfaces = {"Python": _call("use", data=data, verb=verb, model=model)}
+        if verb == "report":
+            return Job(interfaces)
+        old, train = f"{model}-earlier", datasets.flags(model.parent, "train")
+        earlier = [
+            [
+                "-m",
+                "jaxmotif",
+                "fit",
+                *train,
+                f"--out={old}",
+                *([] if options else ["--motifs=16"]),
+            ],
+            ["-m", "jaxmotif", verb, old, str(data["path"])],
+        ]
         command = {"command": ["-m", "jaxmotif", verb, str(model), str(data["path"])]}
-        return Job(interfaces if verb == "report" else command | interfaces)
+        return Job(command | interfaces, earlier=[] if verb == "explain" else earlier)
+
+    return job
+
+
+def on_genome(verb: str) -> Case:
+    """At the usual size, 2 million bases with 1,000 peaks or 10,000 variants."""
+
+    def job(root: Path, scale: int) -> Job:
+        genome = generated.write_genome(root / f"genome-{scale}.fa", 2_000_000 * scale)
+        if verb == "fit":
+            peaks = generated.write_peaks(root / f"{scale}.bed", Genome(genome), 1000 * scale)
+            data = {"positives": peaks, "genome": genome}
+            call = _call("fit", data=data, options={"strands": "both"}, out="{out}")
+            return Job(
+                {"command": ["-m", "jaxmotif", "fit", *_flags(data), "--out={out}"], "Python": call}
+            )
+        model, path, more = _model(root, "dna", {}), genome, {}
+        if verb == "variants":
+            path = generated.write_variants(root / f"{scale}.vcf", Genome(genome), 10_000 * scale)
+            more = {"genome": genome}
+        command = ["-m", "jaxmotif", verb, str(model), str(path), *_flags(more)]
+        return Job(
+            {
+                "command": command,
+                "Python": _call("effects", verb=verb, model=model, path=path, **more),
+            }
+        )
 
     return job
 
@@ -109,7 +164,9 @@ def launch(launcher: str, study: str, config: str, seeds: int, **fields: Any) ->
             }
         flags = [f"--config=configs/{config}.py", "--workdir={out}", *_flags(chosen, "config.")]
         call = _call("sweep", study=study, config=config, fields=chosen, workdir="{out}")
-        return Job({"launcher": ["-m", f"launch.{launcher}", *flags], "Python": call})
+        command = ["-m", f"launch.{launcher}", *flags]
+        earlier = [command] if study in ("bias", "simulation", "trained") else []
+        return Job({"launcher": command, "Python": call}, earlier=earlier)
 
     return job
 
@@ -141,13 +198,20 @@ CASES = {
     "default dna": fit("dna", stages="auto"),
     "default protein": fit("protein", stages="auto"),
     "default words": fit("50,000 words", stages="auto"),
+    "20 terms": fit("dna", stages="auto", max_patterns=20),
+    "50 resamples": fit("dna", stability=50),
+    "threshold": fit("dna", target_fpr=0.01),
+    "peaks": on_genome("fit"),
+    "scan": on_genome("scan"),
+    "variants": on_genome("variants"),
+    "explain": use("explain", "dna"),
     "with the report": fit("dna", report=True),
     "predict": use("predict", "dna", stages="patterns"),
     "predict words": use("predict", "50,000 words", stages="patterns"),
-    "predict motifs": use("predict", "dna", motifs=8),
+    "predict default": use("predict", "dna"),
     "evaluate": use("evaluate", "30 classes", stages="patterns"),
-    "sites": use("sites", "dna", motifs=8),
-    "report of motifs": use("report", "dna", motifs=8),
+    "sites": use("sites", "dna"),
+    "report of motifs": use("report", "dna"),
     "launch.bias": launch("bias", "bias", "bias_table1", 10),
     "launch.seql": launch("seql", "seql", "seql", 5),
     "launch.simulate": launch("simulate", "simulation", "simulation", 5, **_SIMULATION),
