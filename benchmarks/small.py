@@ -65,9 +65,7 @@ def noise(data: Path, cache: str) -> None:
             max_gap=0,
         )
         least.append(min((term.q_value for term in model.patterns), default=1))
-    print(
-        f"\nWith shuffled labels, {np.sum(np.array(least) < 0.05)} of {len(least)} fits have q < 0.05"
-    )
+    print(f"\nWith shuffled labels, {np.sum(np.array(least) < 0.05)} of {len(least)} have q < 0.05")
 
 
 PARTS = {"twenty": twenty, "cases": cases, "noise": noise}

@@ -136,3 +136,14 @@ def test_one_wild_measurement_is_named_and_the_site_is_found(tmp_path, command, 
     model = jaxmotif.load(tmp_path)
     assert model.patterns[0].pattern in "GATTACAG" and model.training["held_out"]["pearson"] > 0.8
     assert "data, line 5: the value 9999 is far" in caplog.text
+
+
+def test_many_small_classes_convince_together():
+    rng = np.random.default_rng(0)
+    labels = np.repeat(np.arange(40), 4)
+    texts = [
+        f"w{label} n{rng.integers(50)} n{rng.integers(50)} n{rng.integers(50)}" for label in labels
+    ]
+    for given, is_noise in [(labels, False), (rng.permutation(labels), True)]:
+        model = jaxmotif.fit(texts, given, loss="logistic", stages="patterns")
+        assert model.training["found_nothing"] == is_noise

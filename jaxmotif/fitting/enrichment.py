@@ -11,15 +11,15 @@ from jaxmotif.fitting.validation import Validation
 _log_gamma = np.vectorize(math.lgamma, otypes=[float])
 
 
-def of(validation: Validation, holders: Sequence[np.ndarray], output: int) -> np.ndarray:
-    """[2, patterns] the effects and p-values, from the rows that hold each pattern.
+def of(validation: Validation, holders: Sequence[np.ndarray], targets: np.ndarray) -> np.ndarray:
+    """[2, patterns] the effects and p-values, from the rows that hold each, for one output.
 
     For a class, the effect is the ratio of its share of holders to that of the other rows. For
     measurements it is the holders' mean less the others', and the test is of the upper half.
     """
     truth, weights = validation.truth, validation.weights
     counted = weights > 0
-    targets, holders = truth.targets[output], [rows[counted[rows]] for rows in holders]
+    holders = [rows[counted[rows]] for rows in holders]
     is_high = _upper_half(truth, counted) if not truth.classes else (targets > 0) & counted
     inside = np.array([np.count_nonzero(is_high[rows]) for rows in holders])
     sizes, high, total = np.array(list(map(len, holders))), is_high.sum(), counted.sum()

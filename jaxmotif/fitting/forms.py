@@ -1,6 +1,7 @@
 """A pattern's longest form: the longest string around it that all of its rows share."""
 
 import bisect
+import collections
 import functools
 import itertools
 from collections.abc import Callable, Iterator, Sequence
@@ -127,20 +128,19 @@ def _leaders(
 
     One of the two lies within the other's longest form.
     """
-    by_core: dict[str, list[int]] = {}
+    by_side: dict[tuple, dict[str, int]] = collections.defaultdict(dict)
     for number, core in cores.items():
         other = core[::-1].translate({1: 4, 2: 3, 3: 2, 4: 1}) if both_strands else core
-        for own in {core, other}:
-            by_core.setdefault(own, []).append(number)
-    lengths, pairs = sorted(set(map(len, by_core))), set()
-    for number, form in forms.items():
-        pieces = {form[at : at + n] for n in lengths for at in range(len(form) - n + 1)}
-        whole = terms[number]
-        for inner in (inner for piece in pieces & by_core.keys() for inner in by_core[piece]):
-            part = terms[inner]
-            agree = part.label == whole.label and part.weight * whole.weight > 0
-            if inner != number and agree and sum(whole.support) >= _SHARED * sum(part.support):
-                pairs.add((max(number, inner), min(number, inner)))
+        by_side[terms[number].label, terms[number].weight > 0] |= {core: number, other: number}
+    supports, pairs = [sum(term.support) for term in terms], set()
+    for by_core in by_side.values():
+        lengths = set(map(len, by_core))
+        for whole in {number for number in by_core.values() if number in forms}:
+            form = forms[whole]
+            pieces = {form[at : at + n] for n in lengths for at in range(len(form) - n + 1)}
+            for part in (by_core[piece] for piece in pieces if piece in by_core):
+                if part != whole and supports[whole] >= _SHARED * supports[part]:
+                    pairs.add((max(whole, part), min(whole, part)))
     leaders: dict[int, int] = {}
     for weaker, stronger in sorted(pairs):
         leaders.setdefault(weaker, leaders.get(stronger, stronger))

@@ -64,11 +64,14 @@ class Validation(NamedTuple):
         )
         truth, scores, _, groups = self._replace(scores=centred)._counted_rows()
         weights = self._votes()
-        z_scores = [
-            test(targets, own, weights, groups)
-            for targets, own in zip(truth.targets, scores.T, strict=True)
-            for test in (uncertainty.rank_association, uncertainty.score_association)
+        outputs = list(zip(truth.targets, scores.T, strict=True))
+        ranked = [uncertainty.rank_association(*own, weights, groups) for own in outputs]
+        z_scores = ranked + [
+            uncertainty.score_association(*own, weights, groups) for own in outputs
         ]
+        if len(outputs) > 1:
+            # Small classes may convince only together. What they share at most doubles the variance.
+            z_scores.append(sum(ranked) / math.sqrt(2 * len(outputs)))
         return min(len(z_scores) * uncertainty.p_value(max(z_scores) / self._overlap()), 1)
 
     def _counted_rows(self) -> tuple[Labels, np.ndarray, np.ndarray, np.ndarray]:

@@ -92,13 +92,16 @@ class Model:
         """A model for each score, by its class. The only score has no name."""
         if len(self.intercepts) == 1:
             return {"": self}
-        return {str(label): self._against_others(label) for label in self.classes}
+        patterns: dict[Label | None, list[Term]] = {label: [] for label in self.classes}
+        for term in self.patterns:
+            patterns[term.label].append(term._replace(label=None))
+        return {str(label): self._against_others(label, patterns[label]) for label in self.classes}
 
     def overview(self) -> Model:
         """For what lists motifs, and takes a `Panel` too."""
         return self
 
-    def _against_others(self, label: Label) -> Model:
+    def _against_others(self, label: Label, patterns: Sequence[Term]) -> Model:
         own = slice(self.output(label), self.output(label) + 1)
 
         def narrowed(term: Any) -> Any:
@@ -111,7 +114,7 @@ class Model:
             self,
             classes=(_OTHERS, label),
             intercepts=self.intercepts[own],
-            patterns=tuple(t._replace(label=None) for t in self.patterns if t.label == label),
+            patterns=tuple(patterns),
             motifs=tuple(narrowed(marked(motif)) for motif in self.motifs),
             filters=tuple(map(narrowed, self.filters)),
             composition=tuple(map(narrowed, self.composition)),
@@ -169,7 +172,8 @@ class Model:
 
     def kinds(self) -> list[terms.Terms]:
         """Its terms by kind, in the order of the features."""
-        outputs = [self.output(term.label) for term in self.patterns]
+        numbers = {label: self.output(label) for label in {term.label for term in self.patterns}}
+        outputs = [numbers[term.label] for term in self.patterns]
         exact = terms.Patterns(self.patterns, outputs, len(self.intercepts), self.features)
         both = self.features.both_strands
         banks = [bank for bank in (self.motifs, self.filters) if bank]

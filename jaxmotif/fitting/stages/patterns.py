@@ -95,13 +95,15 @@ def model(
     """With what there is to say of each pattern. `shares` are each output's stabilities."""
     alphabet, classes = data.options.alphabet, data.truth.classes
     ranked = terms.ranked(space, solutions, data.truth, alphabet, data.labelled)
-    outputs = np.array([0 if term.label is None else classes.index(term.label) for term in ranked])
+    numbers = {label: number for number, label in enumerate(classes)}
+    outputs = np.array([0 if term.label is None else numbers[term.label] for term in ranked])
     holders = [column.rows for column in ranked.values()]
     effects, p_values = np.zeros((2, len(ranked)))
-    for output in np.unique(outputs).tolist():
-        own = np.flatnonzero(outputs == output)
+    for output, targets in enumerate(data.truth.targets):
+        if not len(own := np.flatnonzero(outputs == output)):
+            continue
         effects[own], p_values[own] = enrichment.of(
-            data.validation, [holders[n] for n in own], output
+            data.validation, [holders[n] for n in own], targets
         )
     q_values = enrichment.q_values(p_values, space.size * len(solutions))
     described = [
