@@ -57,7 +57,10 @@ def test_clean_files_rule_strings_out(model, command, write, tmp_path, caplog):
     model.save(tmp_path / "run")
     clean = [b"".join(passages(1)[:5]), b"".join(passages(2)), b""]
     for number, content in enumerate(clean):
-        write(content, f"clean/inner/{number}")
+        write(content, f"elsewhere/{number}")
+    (tmp_path / "clean").mkdir()
+    (tmp_path / "clean/link").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "clean/loop").symlink_to(tmp_path / "clean")
     assert compiled(command("export", tmp_path / "run", "--format=yara")[1])[0].match(data=clean[0])
     rules, _ = compiled(command("export", tmp_path / "run", "--clean", tmp_path / "clean")[1])
     assert not any(rules.match(data=content) for content in clean)

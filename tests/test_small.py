@@ -71,7 +71,8 @@ def test_many_classes_share_the_limit():
 
 def test_a_motif_is_one_term(tmp_path):
     motif = "TGGCCACCAGGGGGCGC"
-    model = jaxmotif.fit(*noisy(0, motif, rows=400), max_patterns=1)
+    model = jaxmotif.fit(*noisy(0, motif, rows=400), max_patterns=1, stability=4)
+    assert model.motifs[0].stability == 1
     assert len(model.feature_names()) == len(model.motifs) == 1
     assert (
         model.evaluate(*noisy(1, motif, rows=400))["auc"]
@@ -227,3 +228,15 @@ def test_the_estimator_predicts_by_the_threshold():
     texts, labels = rare(0, 2000)
     estimator = SEQLClassifier(target_fpr=0.2, stages="patterns").fit(texts, labels)
     assert 0.1 < estimator.predict(texts)[labels == 0].mean() <= 0.2
+
+
+def test_a_threshold_that_would_flag_nothing_is_an_error():
+    with pytest.raises(jaxmotif.InputError, match="flag nothing"):
+        jaxmotif.fit(*rare(0, 2000), target_fpr=0.02, max_patterns=1)
+
+
+def test_a_large_family_or_a_tied_median_hides_no_real_effect():
+    texts, labels = generate.planted(0, rows=200)
+    values = [0.0 if label else 10.0 for label in labels[40:]] + [0.0] * 30 + [11.0] * 3
+    texts = texts[40:] + [texts[0]] * 30 + generate.planted(1)[0][-3:]
+    assert jaxmotif.fit(texts, values, loss="squared", **PLAIN).patterns[0].q_value < 1e-20

@@ -66,9 +66,12 @@ def facts(model: Model) -> list[tuple[str, str]]:
         lines.append(("Stages", _stages(model)))
     if rate := options.get("target_fpr"):
         fact = f"a score above {model.threshold:.4g} means {model.classes[1]}"
-        fact += f"; that flags {100 * rate:g}% of negatives like these"
+        fact += f"; of new rows, that flags at most about {100 * rate:g}% of the negatives"
         lines.append(
-            ("Threshold", f"{fact}, and {training['held_out']['recall'] or 0:.0%} of positives")
+            (
+                "Threshold",
+                f"{fact}, and about {training['held_out']['recall'] or 0:.0%} of the positives",
+            )
         )
     if curve := training.get("sizes"):
         scores = ", ".join(f"{own['terms']}: {own['score']:.3f}" for own in curve)
@@ -244,6 +247,7 @@ def _motifs(model: Model, motifs: Sequence[Motif]) -> str:
         "known": [motif.known[0].name if motif.known else "" for motif in motifs],
         "start": list(map(tables.start, motifs)),
         "p": [f"{motif.p_value:.0e}" for motif in motifs],
+        "stability": ["" if m.stability is None else f"{m.stability:.0%}" for m in motifs],
     }
     for number, side in enumerate(tables.sides(model, motifs[0])[:_TOP]):
         columns[f"in {side}"] = [f"{motif.shares[number]:.1%}" for motif in motifs]

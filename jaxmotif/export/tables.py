@@ -59,7 +59,8 @@ def motifs(fitted: Model | Panel) -> str | None:
     if not (shown := named.shown_motifs()):
         return None
     shares = [f"share_{side}" for side in sides(named, shown[0])]
-    head = ["name", "class", "consensus", "p_value", *shares, "known", "sites", "start", *extra]
+    head = ["name", "class", "consensus", "p_value", *shares, "known", "sites", "start"]
+    resampled = ["stability"] if shown[0].stability is not None else []
     rows = [
         [
             motif.name,
@@ -70,12 +71,13 @@ def motifs(fitted: Model | Panel) -> str | None:
             "; ".join(f"{own.name} ({own.id}, q={own.q_value:.1e})" for own in motif.known),
             motif.sites,
             start(motif),
+            *([motif.stability] if resampled else []),
             *output,
         ]
         for model, output in _parts(fitted)
         for motif in model.shown_motifs()
     ]
-    return cells.format_tsv([head, *rows])
+    return cells.format_tsv([[*head, *resampled, *extra], *rows])
 
 
 def _named(fitted: Model | Panel) -> tuple[Model, list[str]]:

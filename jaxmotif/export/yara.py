@@ -32,7 +32,8 @@ def yara_rules(fitted: Model | Panel, *, clean: files.PathLike | None = None) ->
     for label, (whole, *folds) in classes.items():
         rule = whole.rule(banned)
         if not rule.strings:
-            _log.warning("class %r gets no rule: its files have no long string of their own", label)
+            cause = "--clean rules out its strings" if whole.strings else "no long string marks it"
+            _log.warning("class %r gets no rule: %s", label, cause)
             continue
         name = _identifier(label, written.keys())
         facts = {"class": label} | _counts(whole, folds, banned) | {"clean_files": checked}
@@ -61,7 +62,7 @@ def _classes(fitted: Model | Panel) -> dict[str, list[Strings]]:
 
 def _found_in(folder: Path, strings: Set[str]) -> tuple[set[str], int]:
     """The strings that any file holds, and the number of files."""
-    paths = [path for path in sorted(folder.rglob("*")) if path.is_file()]
+    paths = _files_under(folder, set()) if folder.is_dir() else []
     if not paths:
         raise InputError(f"{folder}: --clean must be a folder that holds files")
     by_start: dict[int, list[bytes]] = {}
@@ -79,6 +80,19 @@ def _found_in(folder: Path, strings: Set[str]) -> tuple[set[str], int]:
     overlap = max(map(len, strings), default=0)
     blocks = (block for path in paths for block in _blocks(path, overlap))
     return set().union(*streams.mapped(search, blocks)), len(paths)
+
+
+def _files_under(folder: Path, seen: set[Path]) -> list[Path]:
+    """Through links too, but each only once."""
+    found = []
+    for path in (entry.resolve() for entry in folder.iterdir() if entry.exists()):
+        if path not in seen:
+            seen.add(path)
+            if path.is_dir():
+                found += _files_under(path, seen)
+            elif path.is_file():
+                found.append(path)
+    return found
 
 
 def _starts(content: bytes) -> np.ndarray:

@@ -5,35 +5,32 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jaxmotif.core.labels import Labels
 from jaxmotif.fitting.validation import Validation
 
 _log_gamma = np.vectorize(math.lgamma, otypes=[float])
 
 
 def of(validation: Validation, holders: Sequence[np.ndarray], targets: np.ndarray) -> np.ndarray:
-    """[2, patterns] the effects and p-values, from the rows that hold each, for one output.
+    """[2, patterns] the effects and p-values for one output, from the rows that hold each pattern.
 
     For a class, the effect is the ratio of its share of holders to that of the other rows. For
     measurements it is the holders' mean less the others', and the test is of the upper half.
     """
-    truth, weights = validation.truth, validation.weights
-    counted = weights > 0
-    holders = [rows[counted[rows]] for rows in holders]
-    is_high = _upper_half(truth, counted) if not truth.classes else (targets > 0) & counted
-    inside = np.array([np.count_nonzero(is_high[rows]) for rows in holders])
-    sizes, high, total = np.array(list(map(len, holders))), is_high.sum(), counted.sum()
-    table = np.array([inside, sizes - inside, high - inside, total - high - sizes + inside])
-    if truth.classes:
-        effects = (inside + 0.5) / (high + 1) / ((sizes - inside + 0.5) / (total - high + 1))
+    weights, (groups, families, *_) = validation.weights, validation.groups
+    is_high = _upper_half(targets, weights > 0)
+    if validation.truth.classes:
+        inside, outside, *rest = _tables(holders, is_high, weights > 0)
+        effects = (
+            (inside + 0.5) / (inside + rest[0] + 1) / ((outside + 0.5) / (outside + rest[1] + 1))
+        )
     else:
         centred = weights * (targets - np.average(targets, weights=weights))
         sums, held = np.array([(centred[rows].sum(), weights[rows].sum()) for rows in holders]).T
         effects = sums / np.maximum(held * (1 - held / weights.sum()), 1e-9 * weights.sum())
-    families, groups = validation.groups.families, validation.groups.numbers
-    numberings = [groups] if np.array_equal(families, groups) else [groups, families]
-    factors = np.max([_design_effects(own, counted, is_high, holders) for own in numberings], 0)
-    return np.array([effects, _fisher(table / factors)])
+    order, is_tested = np.random.default_rng(0).permutation(np.flatnonzero(weights)), weights < 0
+    is_tested[order[np.unique(families[order], return_index=True)[1]]] = True
+    factors = _design_effects(groups, is_tested, is_high, holders)
+    return np.array([effects, _fisher(_tables(holders, is_high, is_tested) / factors)])
 
 
 def q_values(p_values: np.ndarray, searched: float) -> np.ndarray:
@@ -46,10 +43,17 @@ def q_values(p_values: np.ndarray, searched: float) -> np.ndarray:
     return np.minimum.accumulate(scaled.clip(1e-300, 1))[np.argsort(order)]
 
 
-def _upper_half(truth: Labels, counted: np.ndarray) -> np.ndarray:
-    median = np.median(truth.values[counted])
-    above = (truth.values > median) & counted
-    return above if above.any() else (truth.values == median) & counted
+def _upper_half(targets: np.ndarray, counted: np.ndarray) -> np.ndarray:
+    """[rows]. Those at the median go where they make the halves more even."""
+    median = np.median(targets[counted])
+    return min(targets > median, targets >= median, key=lambda own: abs(own[counted].mean() - 0.5))
+
+
+def _tables(holders: Sequence[np.ndarray], is_high: np.ndarray, counted: np.ndarray) -> np.ndarray:
+    """[4, patterns] the high and low rows that hold each, and those that don't."""
+    sides = is_high & counted, ~is_high & counted
+    held = np.array([[np.count_nonzero(side.take(rows)) for rows in holders] for side in sides])
+    return np.vstack([held, np.sum(sides, axis=1)[:, None] - held])
 
 
 def _design_effects(
@@ -65,13 +69,11 @@ def _design_effects(
     outside = max(1 - sizes.max() / sizes.sum(), 0.1)
     likeness = min(agreement / pairs / (spread / sizes.sum()) / outside**2, 1)
     squares, total, factors = sizes @ sizes, sizes.sum(), []
-    has_company = (sizes > 1)[groups]
     for rows in holders:
-        own = np.sort(groups[rows[has_company[rows]]])
-        alone, share = len(rows) - len(own), len(rows) / total
-        alike = np.sum(own.searchsorted(own, "right") - own.searchsorted(own))
-        together = alone + alike - 2 * share * (alone + sizes[own].sum()) + share**2 * squares
-        factors.append(1 + likeness * (together / max(len(rows) * (1 - share), 1e-9) - 1))
+        own, counts = np.unique(groups[rows[counted[rows]]], return_counts=True)
+        share = counts.sum() / total
+        together = counts @ counts - 2 * share * (counts @ sizes[own]) + share**2 * squares
+        factors.append(1 + likeness * (together / max(counts.sum() * (1 - share), 1e-9) - 1))
     return np.maximum(factors, 1)
 
 

@@ -21,8 +21,8 @@ class Findings(NamedTuple):
     scores: np.ndarray  # [outputs, rows]; those of held-out rows come from their fold's fit
     has_signal: bool
     fit_all: Callable[[], Model]  # on every row; a stage that adds nothing is spared that
-    # For a fold, and each output: the terms that a small model may choose from.
-    candidates: Callable[[int], list[list[Column]]] | None = None
+    # The terms that a small model may choose from: for a fold, on some rows or all, by output.
+    candidates: Callable[[int, np.ndarray | None], list[list[Column]]] | None = None
 
 
 def model(data: Prepared, **terms: Any) -> Model:

@@ -184,7 +184,7 @@ def _finished(work: _Work, model: Model, scores: np.ndarray, record: dict[str, A
     data = work.data
     model = dataclasses.replace(model, windows=_windows(data, scores))
     if rate := data.options.target_fpr:
-        model = model.with_threshold(_threshold(rate, model, data, scores))
+        model = model.with_threshold(_threshold(rate, model, data, scores[0]))
     record = _record(data, work.record) | {"found_nothing": not work.has_signal} | record
     record |= findings.validation(data, scores - model.threshold).record()
     if data.options.alphabet in alphabets.BINARY and data.truth.classes:
@@ -192,14 +192,21 @@ def _finished(work: _Work, model: Model, scores: np.ndarray, record: dict[str, A
     return dataclasses.replace(model, training=record)
 
 
-def _threshold(rate: float, model: Model, data: Prepared, scores: np.ndarray) -> float:
-    """Where scores tie, the folds' threshold could fall just under the model's own ties."""
+def _threshold(rate: float, model: Model, data: Prepared, held_out: np.ndarray) -> float:
     weights, is_negative = data.validation.weights, data.truth.values == 0
-    held_out, seen = is_negative & data.validation.counted, is_negative & (weights > 0)
-    return max(
-        thresholds.of(rate, scores[0, held_out], weights[held_out]),
-        thresholds.of(rate, findings.scores_of(model, data, seen)[0], weights[seen]),
+    seen, counted = weights > 0, is_negative & data.validation.counted
+    own = findings.scores_of(model, data, seen)[0]
+    # Where scores tie, the folds' threshold could fall just under a tie of the model's own.
+    threshold = max(
+        thresholds.of(rate, held_out[counted], weights[counted]),
+        thresholds.of(rate, own[is_negative[seen]], weights[seen & is_negative]),
     )
+    if own.max() <= threshold:
+        raise InputError(
+            f"over {100 * rate:g}% of the negatives get the model's highest score, so it could "
+            "flag nothing; raise --target_fpr, or allow more terms"
+        )
+    return threshold
 
 
 def _is_perfect(found: Findings, data: Prepared) -> bool:

@@ -147,6 +147,8 @@ def _held_out(
     groups: grouping.Groups,
     options: Options,
 ) -> list[np.ndarray]:
+    if options.stability and groups.size < 2:
+        raise InputError("--stability resamples groups, and all rows are in one")
     rate, count = options.target_fpr, options.folds
     if not (options.penalty == "auto" or options.asked_stages != ["patterns"] or count or rate):
         return []

@@ -11,7 +11,7 @@ import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 
 from jaxmotif.data.corpus import BREAK, Corpus
-from jaxmotif.data.labels import NEGATIVE
+from jaxmotif.data.labels import NEGATIVE, POSITIVE
 from jaxmotif.fitting.preparing import Prepared
 from jaxmotif.model import signatures
 from jaxmotif.model.signatures import Strings, Tally
@@ -20,7 +20,7 @@ _SEED = 16  # bytes: the shortest string
 _LONGEST = 64
 _REACH = 512  # bytes on either side of a seed that may belong to the same passage
 _DISTINCT = 9  # bytes of a seed. Padding and tables have fewer, and are found everywhere.
-_MOST_SEEDS = 2_000_000
+_MOST_SEEDS = 1_000_000
 _TRIED = 200  # passages for a class
 _NEED_LEFT = 0.6  # of a file, with each string that it holds
 _FOR_TEXT = 1.1  # Text outlasts a new compiler, and can be read.
@@ -44,12 +44,12 @@ def record(data: Prepared) -> list[dict[str, Any]]:
     return [
         {"class": label, "fits": [fold[number]._asdict() for fold in by_fold]}
         for number, label in enumerate(data.truth.classes)
-        if label != NEGATIVE
+        if label != NEGATIVE or data.truth.classes != (NEGATIVE, POSITIVE)
     ]
 
 
 def _seeds(corpus: Corpus) -> _Seeds:
-    limit = np.uint64((2**64 - 1) // max(4, len(corpus.tokens) // _MOST_SEEDS))
+    limit = np.uint64((2**64 - 1) // max(1, len(corpus.tokens) // _MOST_SEEDS))
     parts, first = [], 0
     for batch in corpus.batches():
         tokens = np.append(batch.tokens, np.zeros(_SEED, batch.tokens.dtype))

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from jaxmotif.data.groups import Groups
 from jaxmotif.fitting import findings, stability
 from jaxmotif.fitting.findings import Findings
 from jaxmotif.fitting.preparing import Prepared
@@ -20,6 +21,7 @@ from jaxmotif.seql.solve.solution import Solution
 from jaxmotif.system import threads
 
 _SIZES = (1, 2, 3, 5, 10, 20, 50, 100)
+_CURVE_ROWS = 10_000
 _LARGER = (200, 400, 700)
 
 _Ladder = list[list[Solution]]  # for each size, and each output
@@ -33,9 +35,15 @@ class Small(NamedTuple):
 
 def curve(found: Sequence[Findings], data: Prepared) -> list[dict[str, Any]]:
     """An estimate from the terms that each fold's fit has found, which needs no index."""
+    rows = _sample(data)
+    truth, validation = data.truth._replace(values=data.truth.values[rows]), data.validation
+    masks = [mask[rows] for mask in validation.masks]
+    validation = validation._replace(truth=truth, weights=validation.weights[rows], masks=masks)
+    validation = validation._replace(groups=Groups(*(own[rows] for own in validation.groups[:2])))
+    data = data._replace(truth=truth, weights=data.weights[rows], validation=validation)
 
     def climb(fold: int) -> _Ladder:
-        current, ladder = _empty(data, data.validation.masks[fold], _pools(found, fold)), []
+        current, ladder = _empty(data, masks[fold], _pools(found, fold, rows)), []
         for size in _SIZES:
             current = exchange.grown(current, data.loss, size)
             ladder.append([own.solution for own in current])
@@ -53,7 +61,7 @@ def fit(
     progress(f"choosing up to {limit} terms")
     sizes = sorted({*_SIZES, *(size for size in _LARGER if size < limit), limit})
     ladders = space.run(
-        _climb(data, mask, _pools(found, fold), sizes, limit)
+        _climb(data, mask, _pools(found, fold, None), sizes, limit)
         for fold, mask in enumerate(data.validation.masks)
     )
     last = sizes.index(limit)
@@ -71,29 +79,27 @@ def _fit_all(
 ) -> Model:
     matrices: dict[Column, Motif] = {}
     for bank in (own.fit_all() for own in found if own.name == "motifs"):
-        matrices = dict(zip(motifs.as_columns(bank, data), bank.motifs, strict=True))
-    exact = _pools([own for own in found if own.name == "patterns"], 0)
+        matrices = dict(zip(motifs.as_columns(bank, data.corpus), bank.motifs, strict=True))
+    exact = _pools([own for own in found if own.name == "patterns"], 0, None)
     pools = [[*pool, *matrices] for pool in exact]
 
     def solve(masks: Sequence[np.ndarray]) -> list[list[Solution]]:
         ladders = space.run(_climb(data, mask, pools, sizes, sizes[-1]) for mask in masks)
         return [ladder[-1] for ladder in ladders]
 
-    def without_motifs(solutions: list[Solution]) -> list[Solution]:
-        return [own.keeping([c not in matrices for c in own.columns]) for own in solutions]
-
     [solutions] = solve([np.zeros(len(data.weights), bool)])
-    exact_part = without_motifs(solutions)
-    shares = stability.shares(
-        data, exact_part, lambda m: list(map(without_motifs, solve(m))), progress
-    )
+    shares = stability.shares(data, solutions, solve, progress)
     weights = [dict(zip(own.columns, own.point.weights.tolist(), strict=True)) for own in solutions]
     chosen = tuple(
-        motif._replace(weights=tuple(own.get(column, 0.0) for own in weights))
+        motif._replace(
+            weights=tuple(own.get(column, 0.0) for own in weights),
+            stability=max((own[column] for own in shares if column in own), default=None),
+        )
         for column, motif in matrices.items()
         if any(column in own for own in weights)
     )
-    return dataclasses.replace(patterns.model(space, data, exact_part, shares), motifs=chosen)
+    solutions = [own.keeping([column.is_pattern for column in own.columns]) for own in solutions]
+    return dataclasses.replace(patterns.model(space, data, solutions, shares), motifs=chosen)
 
 
 def _climb(
@@ -110,9 +116,16 @@ def _climb(
     return ladder
 
 
-def _pools(found: Sequence[Findings], fold: int) -> list[list[Column]]:
+def _sample(data: Prepared) -> np.ndarray:
+    """Rows for the curve, in order. A rare class keeps more of its own."""
+    rows, rng = np.flatnonzero(data.weights), np.random.default_rng(data.options.seed)
+    lots = rng.exponential(size=len(rows)) / data.truth.balanced(1.0 * (data.weights > 0))[rows]
+    return np.sort(rows[np.argsort(lots)[:_CURVE_ROWS]])
+
+
+def _pools(found: Sequence[Findings], fold: int, rows: np.ndarray | None) -> list[list[Column]]:
     """For each output."""
-    offered = [own.candidates(fold) for own in found if own.candidates]
+    offered = [own.candidates(fold, rows) for own in found if own.candidates]
     return [[column for pool in own for column in pool] for own in zip(*offered, strict=True)]
 
 

@@ -49,6 +49,12 @@ def _times_selected(whole: Solution, resamples: Sequence[Solution]) -> np.ndarra
     for number, own in enumerate(resamples):
         signs[[places[column] for column in own.columns], number] = np.sign(own.point.weights)
     firsts, seconds = _twins(whole.columns, others, len(whole.point.scores))
+    # A motif has a value in every row, so it is no twin of anything but itself.
+    pairs = ((whole.columns[a], others[b]) for a, b in zip(firsts, seconds, strict=True))
+    kept = np.array(
+        [one is other or (one.is_pattern and other.is_pattern) for one, other in pairs], bool
+    )
+    firsts, seconds = firsts[kept], seconds[kept]
     is_selected = np.zeros((len(whole.columns), len(resamples)), bool)
     np.logical_or.at(is_selected, firsts, signs[seconds] * whole.point.weights[firsts, None] > 0)
     return is_selected.sum(1)

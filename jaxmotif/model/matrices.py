@@ -39,6 +39,7 @@ class Motif(NamedTuple):
     window: tuple[int, int] | None = None  # the first and last start of a site, from 1
     profile: Table | None = None  # [strands, knots] added to a site's score, by where it lies
     known: tuple[Known, ...] = ()  # the best first
+    stability: float | None = None  # the share of resamples that select it for a small model
 
     @property
     def chances(self) -> np.ndarray:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from jaxmotif.data.corpus import Corpus
 from jaxmotif.fitting import findings
 from jaxmotif.fitting.findings import Findings
 from jaxmotif.fitting.preparing import Prepared
@@ -14,7 +15,7 @@ from jaxmotif.model.matrices import Motif
 from jaxmotif.model.terms import Matrices
 from jaxmotif.motifs import discovery, known, pooling
 from jaxmotif.motifs.discovery import Discovery
-from jaxmotif.seql.kernels.columns import Column
+from jaxmotif.seql.kernels.columns import NOWHERE, Column
 from jaxmotif.system import streams, threads
 
 _USUAL_COUNT = 32
@@ -93,9 +94,11 @@ def fit(
         is_significant = findings.validation(own, scores).p_value() <= findings.OTHER_CHANCE
         is_significant |= has_signal(found[column])
 
-        def candidates(fold: int) -> list[list[Column]]:
+        def candidates(fold: int, rows: np.ndarray | None) -> list[list[Column]]:
             own_model = model(column, found[0].by_fold[fold], trained[fold])
-            return [as_columns(own_model, own)] * len(own.truth.targets)
+            return [
+                as_columns(own_model, own.corpus if rows is None else own.corpus.take(rows))
+            ] * len(own.truth.targets)
 
         return Findings(
             "motifs", scores, is_significant, lambda: model(column, motifs, whole()), candidates
@@ -105,12 +108,15 @@ def fit(
     return list(map(judged, range(len(columns))))
 
 
-def as_columns(model: Model, data: Prepared) -> list[Column]:
+def as_columns(model: Model, corpus: Corpus) -> list[Column]:
     """The values of its motifs."""
     if not model.motifs:
         return []
-    terms, rows = Matrices(model.motifs, model.features.both_strands), np.arange(len(data.weights))
-    values = np.vstack(
-        [own.toarray() for own in streams.mapped(terms.values, data.corpus.batches(BATCH))]
+    terms, rows = (
+        Matrices(model.motifs, model.features.both_strands),
+        np.arange(len(corpus.lengths)),
     )
-    return [Column((0, 0, 0), rows, own) for own in values.T.copy()]
+    values = np.vstack(
+        [own.toarray() for own in streams.mapped(terms.values, corpus.batches(BATCH))]
+    )
+    return [Column(NOWHERE, rows, own) for own in values.T.copy()]

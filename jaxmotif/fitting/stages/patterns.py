@@ -82,7 +82,11 @@ def fit(
     )
     count = max(_CANDIDATES // len(truth.targets), 20) + 2 * (options.max_patterns or 0)
     pools = [[terms.leading(own, count) for own in fold] for fold in solved.folds]
-    found = Findings("patterns", scores, has_signal, lambda: fitted, pools.__getitem__)
+
+    def candidates(fold: int, rows: np.ndarray | None) -> list[list[Column]]:
+        return [[c if rows is None else c.among(rows) for c in pool] for pool in pools[fold]]
+
+    found = Findings("patterns", scores, has_signal, lambda: fitted, candidates)
     return found, _record(data, solved)
 
 

@@ -8,6 +8,8 @@ import numpy as np
 from jaxmotif.core.arrays import coarse_bucket, pad
 from jaxmotif.seql.kernels import scan
 
+NOWHERE = (0, 0, 0)
+
 
 @dataclasses.dataclass(eq=False)
 class Column:
@@ -20,6 +22,18 @@ class Column:
     hash: int = 0
     source: int = 0  # the number of the source of its pattern
     node: int = 0  # in the index, if that is its source
+
+    @property
+    def is_pattern(self) -> bool:
+        """Other terms, such as motifs, have no place."""
+        return self.place != NOWHERE
+
+    def among(self, rows: np.ndarray) -> "Column":
+        """For those rows alone, which are in order."""
+        numbers = np.searchsorted(rows, self.rows).clip(max=len(rows) - 1)
+        held = np.flatnonzero(rows[numbers] == self.rows)
+        values = self.values[: len(held)] if self.is_binary else self.values[held]
+        return dataclasses.replace(self, rows=numbers[held].astype(np.int32), values=values)
 
     @property
     def is_binary(self) -> bool:
