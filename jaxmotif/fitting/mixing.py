@@ -14,6 +14,7 @@ from jaxmotif.fitting.preparing import Prepared
 from jaxmotif.model.composition import Block
 from jaxmotif.model.fitted import Model
 from jaxmotif.model.matrices import frozen
+from jaxmotif.system import threads
 
 _SHARES = 4  # of the held-out rows; each is scored by a mix of the others
 _WORTHWHILE, _ROWS_WORTH = 0.002, 2  # A stage must save this share of the loss, and so many rows'.
@@ -97,7 +98,9 @@ def mix(found: Sequence[Findings], data: Prepared) -> Mixed:
     best = _fit(_parts(kept, rows).reshape(-1, *held_out.targets.shape), held_out)
     if not kept:
         scores += best.shifts[:, None]
-    return Mixed(_summed(data, [own.fit_all() for own in kept], best), scores, records)
+    return Mixed(
+        _summed(data, threads.each(lambda own: own.fit_all(), kept), best), scores, records
+    )
 
 
 def _parts(found: Sequence[Findings], rows: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import importlib
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, overload
 
 import jax
@@ -12,6 +12,7 @@ import numpy as np
 
 from jaxmotif.data import alphabets
 from jaxmotif.data.alphabets import Text
+from jaxmotif.errors import InputError
 from jaxmotif.fitting import findings, mixing, preparing, signatures, sizes, thresholds
 from jaxmotif.fitting.findings import Findings
 from jaxmotif.fitting.options import Options
@@ -24,7 +25,7 @@ from jaxmotif.model.windows import Windows
 from jaxmotif.motifs.discovery import Discovery
 from jaxmotif.seql.search.space import Space
 from jaxmotif.seql.solve import terms
-from jaxmotif.system import files, runtime
+from jaxmotif.system import files, runtime, threads
 from jaxmotif.system.hosts import ALONE, Hosts, current, sharing
 
 _UNRECORDED = ("memory", "index", "known")  # They describe the machine, not the model.
@@ -93,7 +94,7 @@ def fit(
         return model
 
 
-@dataclasses.dataclass
+@dataclasses.dataclass(eq=False)
 class _Work:
     """What the stages have found for one label column."""
 
@@ -107,6 +108,14 @@ class _Work:
         has_motif = bool(self.discovered and motifs.has_signal(self.discovered))
         return has_motif or any(own.has_signal for own in self.found)
 
+    @property
+    def is_perfect(self) -> bool:
+        """Whether no later stage could show a gain on the held-out rows."""
+        if self.data.stages == ["patterns"]:
+            return False
+        scores = (own.scores for own in self.found if own.has_signal)
+        return any((findings.validation(self.data, own).lead() or 0) > _PERFECT for own in scores)
+
 
 def _fit(columns: Mapping[str, Prepared], progress: Callable[[str], None]) -> list[Model]:
     """The label columns share one index, one list of motifs and one bank."""
@@ -117,26 +126,42 @@ def _fit(columns: Mapping[str, Prepared], progress: Callable[[str], None]) -> li
         _dismiss(space)
         space = None  # The other stages can use its memory.
     runtime.release_memory()
-    discovered = motifs.discover(prepared, progress) if "motifs" in prepared[0].stages else []
-    for work, own in zip(works, discovered, strict=False):
-        work.discovered = own
-    wants_bank, banks_place = False, [len(work.found) for work in works]
-    for work in works:
-        if any(_is_perfect(own, work.data) for own in work.found if own.has_signal):
-            continue
-        is_first = not work.found
-        if "composition" in work.data.stages:
-            progress("fitting composition")
-            dense = composition.fit(work.data, "composition", composition.kinds(work.data))
-            work.found += [dense] if dense else []
-        wants_bank |= is_first or work.has_signal  # Otherwise it would only learn noise.
-    if discovered and wants_bank:
-        banks = motifs.fit(prepared, discovered, progress)
-        for work, place, bank in zip(works, banks_place, banks, strict=True):
-            work.found[place:place] = [bank] if bank else []
+    _add_motifs_and_composition(works, progress)
     models = [_small(w, space, progress) if space else _mixed(w) for w in works]
     _dismiss(space)
     return models
+
+
+def _add_motifs_and_composition(works: Sequence[_Work], progress: Callable[[str], None]) -> None:
+    """Each mostly keeps one core busy, so composition is fitted beside the motifs."""
+    prepared, stages = [work.data for work in works], works[0].data.stages
+    unfinished = [work for work in works if not work.is_perfect]
+    banks: Sequence[Findings | None] = [None] * len(works)
+
+    def dense(data: Prepared) -> Findings | None:
+        return composition.fit(data, "composition", composition.kinds(data))
+
+    with threads.pool(1) as spare:
+        pending = {
+            work: spare.submit(dense, work.data) for work in unfinished if "composition" in stages
+        }
+
+        def could_use_bank(work: _Work) -> bool:
+            """Without any signal, it would only learn noise."""
+            if not work.found or work.has_signal:
+                return True
+            return bool(work in pending and (own := pending[work].result()) and own.has_signal)
+
+        if "motifs" in stages:
+            discovered = motifs.discover(prepared, progress)
+            for work, own in zip(works, discovered, strict=True):
+                work.discovered = own
+            if any(map(could_use_bank, unfinished)):
+                banks = motifs.fit(prepared, discovered, progress)
+        if pending:
+            progress("fitting composition")
+        for work, bank in zip(works, banks, strict=True):
+            work.found += filter(None, [bank, pending[work].result() if work in pending else None])
 
 
 def _dismiss(space: Space | None) -> None:
@@ -162,15 +187,13 @@ def _makeup_and_patterns(
 
 def _mixed(work: _Work) -> Model:
     data, discovered = work.data, work.discovered
-    model, scores, stages = mixing.mix(work.found, data)
+    with threads.pool(1) as spare:
+        curve = spare.submit(lambda: sizes.curve(work.found, data) if work.has_signal else [])
+        model, scores, stages = mixing.mix(work.found, data)
+        record = {"stages": stages, "sizes": curve.result()}
     if discovered and work.has_signal and not model.motifs:  # They are findings even so.
         model = dataclasses.replace(model, motifs=tuple(discovered.motifs))
-    return _finished(
-        work,
-        model,
-        scores,
-        {"stages": stages, "sizes": sizes.curve(work.found, data) if work.has_signal else []},
-    )
+    return _finished(work, model, scores, record)
 
 
 def _small(work: _Work, space: Space, progress: Callable[[str], None]) -> Model:
@@ -207,14 +230,6 @@ def _threshold(rate: float, model: Model, data: Prepared, held_out: np.ndarray) 
             "flag nothing; raise --target_fpr, or allow more terms"
         )
     return threshold
-
-
-def _is_perfect(found: Findings, data: Prepared) -> bool:
-    """Whether no later stage could show a gain on the held-out rows."""
-    if data.stages == ["patterns"]:
-        return False
-    measures = findings.validation(data, found.scores).measures()
-    return bool((measures.get("auc", measures.get("pearson")) or 0) > _PERFECT)
 
 
 def _windows(data: Prepared, scores: np.ndarray) -> Windows | None:

@@ -31,5 +31,5 @@ def of(rate: float, scores: np.ndarray, weights: np.ndarray) -> float:
     """From negatives' scores. A new one is as likely to take any rank, so it counts as one more."""
     order = np.argsort(-scores)
     shares = weights[order].cumsum() / (weights.sum() + weights.mean())
-    score = scores[order[max(np.count_nonzero(shares <= rate) - 1, 0)]]
+    score = scores[order[max(int(np.sum(shares <= rate)) - 1, 0)]]
     return float(score + 1e-6 * (1 + abs(score)))  # Ties stay under it, however they are rounded.

@@ -70,7 +70,7 @@ class Validation(NamedTuple):
             uncertainty.score_association(*own, weights, groups) for own in outputs
         ]
         if len(outputs) > 1:
-            # Small classes may convince only together. What they share at most doubles the variance.
+            # Small classes may convince only together. Their overlap at most doubles the variance.
             z_scores.append(sum(ranked) / math.sqrt(2 * len(outputs)))
         return min(len(z_scores) * uncertainty.p_value(max(z_scores) / self._overlap()), 1)
 

@@ -140,11 +140,8 @@ class Scanner:
 
     def _placed(self, positions: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         """[sites, lanes] the odds that their places give."""
-        knots, profile = (
-            len(self.profile),
-            np.vstack([self.profile, self.profile[-1]], dtype=self._precision),
-        )
-        between = _among_knots(positions, lengths, knots).astype(self._precision)
+        profile: np.ndarray = np.vstack([self.profile, self.profile[-1]], dtype=self._precision)
+        between = _among_knots(positions, lengths, len(self.profile)).astype(self._precision)
         before = between.astype(int)
         odds = np.diff(profile, axis=0).take(before, axis=0) * (between % 1)[:, None]
         odds = np.exp(odds + profile.take(before, axis=0))

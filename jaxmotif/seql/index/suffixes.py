@@ -8,6 +8,7 @@ import pydivsufsort
 
 from jaxmotif.core.arrays import bucket, pad
 from jaxmotif.seql.index.text import Runs
+from jaxmotif.system import threads
 
 
 class Suffixes(NamedTuple):
@@ -42,10 +43,15 @@ def sort(text: Runs, max_length: int | None) -> Suffixes:
     """Sorts all suffixes that start with a known symbol."""
     starts = pydivsufsort.divsufsort(text.tokens)
     skipped = len(text.breaks)
-    common = pydivsufsort.kasai(text.tokens, starts)[skipped - 1 : -1]
-    starts = starts[skipped:]
-    runs = text.of_tokens()[starts]
-    extents = text.breaks[runs] - starts
+
+    def owners() -> tuple[np.ndarray, np.ndarray]:
+        runs = text.of_tokens().take(starts[skipped:])
+        return text.breaks.take(runs) - starts[skipped:], text.rows.take(runs)
+
+    with threads.pool(1) as spare:  # Both mostly wait for memory.
+        owned = spare.submit(owners)
+        common = pydivsufsort.kasai(text.tokens, starts)[skipped - 1 : -1]
+        starts, (extents, rows) = starts[skipped:], owned.result()
     if max_length is not None:
         np.minimum(extents, min(max_length, len(starts)), out=extents)
-    return Suffixes.padded(starts, extents, text.rows[runs], np.minimum(common, extents))
+    return Suffixes.padded(starts, extents, rows, np.minimum(common, extents))
