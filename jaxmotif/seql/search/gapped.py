@@ -6,9 +6,10 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+import scipy  # Its `sparse` loads on first use, which a plain fit never makes.
 
 from jaxmotif.core.features import Features, Limits
-from jaxmotif.model.patterns import Pattern, count_matches
+from jaxmotif.model.patterns import Matcher, Pattern
 from jaxmotif.seql.index.text import SearchText
 from jaxmotif.seql.kernels.objective import TOLERANCE
 from jaxmotif.seql.query import Candidates, Held, Query
@@ -36,9 +37,10 @@ class Gapped:
         return [functools.reduce(Candidates.join, itertools.islice(shares, lanes)) for _ in queries]
 
     def columns(self, found: Candidates) -> list[Held]:
-        patterns = list(map(self.pattern, found.places()))
-        strands = self._features.both_strands
-        matrix = count_matches(patterns, self._text.corpus, both_strands=strands).tocsc()
+        patterns, corpus = list(map(self.pattern, found.places())), self._text.corpus
+        matcher = Matcher(patterns, both_strands=self._features.both_strands)
+        batches = corpus.batches(-(-len(corpus.tokens) // runtime.threads()))
+        matrix = scipy.sparse.vstack(threads.each(matcher.counts, batches), "csr").tocsc()
         rows, counts = (np.split(a, matrix.indptr[1:-1]) for a in (matrix.indices, matrix.data))
         return [
             (own.astype(np.int32), count.copy() if self._features.counts else None)
