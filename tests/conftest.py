@@ -11,8 +11,9 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    """Four CPU devices, and a compilation cache away from the user's own."""
-    os.environ["JAX_NUM_CPU_DEVICES"] = "4"
+    """Two CPU devices, quicker compilation, and a compilation cache away from the user's own."""
+    os.environ["JAX_NUM_CPU_DEVICES"] = "2"
+    os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=1"
     os.environ["JAX_COMPILATION_CACHE_DIR"] = str(config.cache.mkdir("jax"))
     os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
 

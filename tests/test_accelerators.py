@@ -74,7 +74,7 @@ def test_a_sweep_runs_in_blocks_under_vmap(leave_the_cpu, quick_compilation):
 
 
 def test_the_default_device_is_respected(monkeypatch):
-    chosen, seen, sums = jax.devices()[2], set(), scan.node_sums
+    chosen, seen, sums = jax.devices()[1], set(), scan.node_sums
 
     def spy(table, *arguments, **settings):
         seen.add(table.events.device)

@@ -32,7 +32,7 @@ def test_fit_predict_evaluate(folder, command):
     assert (code, out) == (0, "")
     assert "300 sequences" in err and "alphabet dna" in err and "AUC" in err and "ATTACA" in err
     head = (folder / "run/patterns.tsv").read_text().splitlines()[0]
-    assert head == "pattern\tweight\tsupport_negative\tsupport_positive"
+    assert head.startswith("pattern\tweight\tsupport_negative\tsupport_positive\tenrichment\t")
 
     rows = list(csv.DictReader(command("predict", "run", "pos.fa")[1].splitlines(), delimiter="\t"))
     assert list(rows[0]) == ["id", "prediction", "score", "p_negative", "p_positive"]

@@ -270,7 +270,7 @@ def test_contract(name, quick_compilation):
         assert_close(kernel(*runs[0]), expected[0])
     assert_close(jax.jit(jax.vmap(kernel))(*stack(runs)), stack(expected))
     devices = tuple(jax.devices("cpu"))
-    assert len(devices) == 4
+    assert len(devices) == 2
     sharded = engine.spread(lambda _, arguments: kernel(*arguments), None, 1, devices)
     assert_close(sharded(stack(runs), ()), stack(expected))
     for platform in ("cuda", "tpu"):

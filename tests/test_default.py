@@ -70,7 +70,7 @@ def test_positions_and_counts_are_chosen_unless_a_flag_decides():
 def test_a_stated_problem_stays_plain():
     for options in ({"stages": "patterns"}, {"penalty": 5}, {"solver": "greedy"}):
         model = jaxmotif.fit(*noisy(0, rows=200), **options)
-        assert model.patterns and json.loads(model.to_json())["format"] == 1
+        assert model.patterns and len(model.kinds()) == 1 and model.windows is None
 
 
 def test_stages_without_patterns_and_faulty_lists():

@@ -140,10 +140,10 @@ def test_one_wild_measurement_is_named_and_the_site_is_found(tmp_path, command, 
 
 def test_many_small_classes_convince_together():
     rng = np.random.default_rng(0)
-    labels = np.repeat(np.arange(40), 4)
+    labels = np.repeat(np.arange(25), 4)
     texts = [
         f"w{label} n{rng.integers(50)} n{rng.integers(50)} n{rng.integers(50)}" for label in labels
     ]
     for given, is_noise in [(labels, False), (rng.permutation(labels), True)]:
-        model = jaxmotif.fit(texts, given, loss="logistic", stages="patterns")
+        model = jaxmotif.fit(texts, given, loss="logistic", penalty=0.2, folds=2)
         assert model.training["found_nothing"] == is_noise

@@ -16,6 +16,7 @@ from jaxmotif.model.terms import Term
 _SAMPLE = 200_000  # characters scored to choose from
 _LONGEST = 200_000  # characters of a sequence that are worth the time to explain
 _SHOWN = {"words": 60, "hex": 66, "bytes": 66}  # tokens
+_HOTTEST = 10  # symbols
 _CONTEXT = 5  # tokens on either side of a phrase
 
 
@@ -49,7 +50,8 @@ def marked(
         corpus = alphabets.encode([text], model.alphabet, model.reading)
         heats.append(explaining.symbol_shares(single.kinds(), single.windows, corpus)[:-1])
         totals.append({"score": own.max(), "output": name})
-    hottest = max(abs(heat).max(initial=1e-300) for heat in heats)
+    # One stark mismatch must not make all else pale.
+    hottest = np.sort(abs(np.concatenate([[1e-300], *heats])))[-_HOTTEST:].mean()
     return [
         {"id": ids[row], "label": None if labels is None else labels[row]}
         | total
