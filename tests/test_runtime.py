@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import types
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ import jaxmotif
 from jaxmotif.data.corpus import Corpus
 from jaxmotif.fitting import choosing
 from jaxmotif.fitting.options import Options
-from jaxmotif.system import hosts, runtime, threads
+from jaxmotif.system import hosts, pace, runtime, threads
 from jaxmotif.system.budget import Budget
 
 VERSION_1 = "5:memory:/job/7\n3:cpu,cpuacct:/job/7\n1:name=systemd:/\n0::/\n"
@@ -75,3 +76,11 @@ def test_wildcards_are_refused_where_their_places_would_overflow():
     options = Options(max_gap=1, strands="both")
     with pytest.raises(jaxmotif.InputError, match="wildcards take up to 2,000,000,000 symbols"):
         choosing.parts(corpus, options, Budget(1e12), 1)
+
+
+def test_the_time_left_goes_by_the_steps_so_far(monkeypatch):
+    monkeypatch.setattr(
+        pace, "time", types.SimpleNamespace(monotonic=iter([0, 60, 80, 81]).__next__)
+    )
+    waits = [wait for _, wait in pace.paced("abcd")]
+    assert waits == ["", "; about 3 min left", "; about 80 s left", "; about 27 s left"]

@@ -9,6 +9,7 @@ from jaxmotif.fitting import folds
 from jaxmotif.fitting.preparing import Prepared
 from jaxmotif.seql.kernels.columns import Column
 from jaxmotif.seql.solve.solution import Solution
+from jaxmotif.system import pace
 
 TWINS = 0.7  # of the rows that hold either pattern hold both
 _TASKS = 16  # that share a pass over the index
@@ -30,8 +31,8 @@ def shares(
     )
     masks, step = [mask for pair in halves for mask in pair][:count], max(_TASKS // len(outputs), 1)
     totals = [np.zeros(len(own.columns)) for own in outputs]
-    for first in range(0, count, step):
-        progress(f"fitting resamples {first + 1} to {min(first + step, count)} of {count}")
+    for first, wait in pace.paced(range(0, count, step)):
+        progress(f"fitting resamples {first + 1} to {min(first + step, count)} of {count}{wait}")
         by_output = zip(*solve(masks[first : first + step]), strict=True)
         for total, own, again in zip(totals, outputs, by_output, strict=True):
             total += _times_selected(own, [other.pruned() for other in again])

@@ -16,7 +16,7 @@ from jaxmotif.seql.index.disk.store import Store
 from jaxmotif.seql.index.part import Part, Rules
 from jaxmotif.seql.index.text import SearchText
 from jaxmotif.seql.kernels.columns import Column
-from jaxmotif.system import runtime, scratch, threads
+from jaxmotif.system import pace, runtime, scratch, threads
 from jaxmotif.system.files import PathLike
 from jaxmotif.system.hosts import current
 
@@ -108,8 +108,10 @@ def _in_parts(text: SearchText, rules: Rules, plan: Plan, store: Store) -> Built
             store.put(f"part {number}", _narrow(part.build(sort, rules, between_cuts=True), rules))
 
     left = range(missing[0], own.stop) if missing else range(0)
-    for numbers in filter(None, _split(left, _ROUNDS)):
-        plan.progress(f"building parts {numbers.start + 1:,} to {numbers.stop:,} of {count:,}")
+    for numbers, wait in pace.paced([own for own in _split(left, _ROUNDS) if own]):
+        plan.progress(
+            f"building parts {numbers.start + 1:,} to {numbers.stop:,} of {count:,}{wait}"
+        )
         with contextlib.closing(windows.Buckets(text, layout, cuts, numbers)) as buckets:
             buckets.fill()
             threads.each(add, itertools.repeat(buckets), numbers)
