@@ -82,8 +82,9 @@ def train(
         steps, rate = 0.4 * steps, rate / 2
     angles = np.linspace(0, np.pi / 2, _CALL * math.ceil(steps / _CALL), dtype=np.float32)
     state, draw = network.start(parameters), _drawer(training, targets, chances, importance)
-    if motifs and training.has_filters and not start:
+    if motifs and training.has_filters and training.tiles.symbols == 4 and not start:
         # Filters start again once the motifs have a weight, and so learn only what those leave.
+        # That makes the effects of variants in a site follow the motif.
         rates, fresh = np.full(_CALL, _RATE, np.float32), parameters.filters
         for _call in range(_HEAD_START):
             ahead, _ = network.descend(
