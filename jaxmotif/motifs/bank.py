@@ -24,8 +24,7 @@ _LANES = 64  # filters times strands
 _BATCH = 4096  # symbols
 _CALL = 25  # steps, so that all lengths of training share one compilation
 _PASSES, _FEWEST_STEPS, _MOST_STEPS = 8, 200, 1500
-_HEAD_START = 2  # calls
-_RATE = 0.03
+_RATE, _HEAD_START = 0.03, 0.02  # rates
 _FACTOR = 0.7  # on a motif's log-odds, at the start
 
 
@@ -82,20 +81,25 @@ def train(
         steps, rate = 0.4 * steps, rate / 2
     angles = np.linspace(0, np.pi / 2, _CALL * math.ceil(steps / _CALL), dtype=np.float32)
     state, draw = network.start(parameters), _drawer(training, targets, chances, importance)
-    if motifs and training.has_filters and training.tiles.symbols == 4 and not start:
-        # Filters start again once the motifs have a weight, and so learn only what those leave.
-        # That makes the effects of variants in a site follow the motif.
-        rates, fresh = np.full(_CALL, _RATE, np.float32), parameters.filters
-        for _call in range(_HEAD_START):
-            ahead, _ = network.descend(
-                parameters, state, fixed, draw(rng), rates, form=training.form
-            )
-            parameters = ahead._replace(filters=fresh)
+    if not start and _would_be_copied(training, motifs):
+        # The filters start again once the motifs have a weight, and so learn what those leave.
+        rates = np.full(_CALL, _HEAD_START, np.float32)
+        ahead, _ = network.descend(parameters, state, fixed, draw(rng), rates, form=training.form)
+        parameters = ahead._replace(filters=parameters.filters)
     for rates in (rate * np.cos(angles) ** 2).reshape(-1, _CALL):
         parameters, state = network.descend(
             parameters, state, fixed, draw(rng), rates, form=training.form
         )
     return jax.tree.map(np.asarray, parameters)
+
+
+def _would_be_copied(training: Training, motifs: Sequence[Motif]) -> bool:
+    """Whether a motif of bases marks most of a class. Noisy copies would blur variants' effects.
+
+    Elsewhere, filters that compete with the motifs score better on held-out rows.
+    """
+    is_dominant = any(np.ptp(motif.shares) > 0.5 for motif in motifs)
+    return training.has_filters and training.tiles.symbols == 4 and is_dominant
 
 
 def terms(
