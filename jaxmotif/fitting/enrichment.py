@@ -19,16 +19,13 @@ def of(validation: Validation, holders: Sequence[np.ndarray], targets: np.ndarra
     weights, (groups, families, *_) = validation.weights, validation.groups
     is_high = _upper_half(targets, weights > 0)
     if validation.truth.classes:
-        inside, outside, *rest = _tables(holders, is_high, weights > 0)
-        effects = (
-            (inside + 0.5) / (inside + rest[0] + 1) / ((outside + 0.5) / (outside + rest[1] + 1))
-        )
+        high, low, other_high, other_low = _tables(holders, is_high, weights > 0)
+        effects = (high + 0.5) / (high + other_high + 1) / ((low + 0.5) / (low + other_low + 1))
     else:
         centred = weights * (targets - np.average(targets, weights=weights))
         sums, held = np.array([(centred[rows].sum(), weights[rows].sum()) for rows in holders]).T
         effects = sums / np.maximum(held * (1 - held / weights.sum()), 1e-9 * weights.sum())
-    order, is_tested = np.random.default_rng(0).permutation(np.flatnonzero(weights)), weights < 0
-    is_tested[order[np.unique(families[order], return_index=True)[1]]] = True
+    is_tested = _one_of_each(families, weights > 0)
     factors = _design_effects(groups, is_tested, is_high, holders)
     return np.array([effects, _fisher(_tables(holders, is_high, is_tested) / factors)])
 
@@ -41,6 +38,16 @@ def q_values(p_values: np.ndarray, searched: float) -> np.ndarray:
     order = np.argsort(-p_values)
     scaled = p_values[order] * searched / np.arange(len(order), 0, -1)
     return np.minimum.accumulate(scaled.clip(1e-300, 1))[np.argsort(order)]
+
+
+def _one_of_each(families: np.ndarray, counted: np.ndarray) -> np.ndarray:
+    """[rows] whether it stands for its family. The draw ignores the labels."""
+    order, chosen = (
+        np.random.default_rng(0).permutation(np.flatnonzero(counted)),
+        np.zeros_like(counted),
+    )
+    chosen[order[np.unique(families[order], return_index=True)[1]]] = True
+    return chosen
 
 
 def _upper_half(targets: np.ndarray, counted: np.ndarray) -> np.ndarray:

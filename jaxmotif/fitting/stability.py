@@ -26,10 +26,10 @@ def shares(
     if not count:
         return [{} for _ in outputs]
     rng, groups = np.random.default_rng(data.options.seed), data.validation.groups.numbers
-    halves = (
-        folds.held_out_masks(rng, data.truth, groups, data.weights, folds=2) for _ in range(count)
-    )
-    masks, step = [mask for pair in halves for mask in pair][:count], max(_TASKS // len(outputs), 1)
+    masks: list[np.ndarray] = []
+    while len(masks) < count:  # Each draw gives both halves.
+        masks += folds.held_out_masks(rng, data.truth, groups, data.weights, folds=2)
+    masks, step = masks[:count], max(_TASKS // len(outputs), 1)
     totals = [np.zeros(len(own.columns)) for own in outputs]
     for first, wait in pace.paced(range(0, count, step)):
         progress(f"fitting resamples {first + 1} to {min(first + step, count)} of {count}{wait}")
