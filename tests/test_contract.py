@@ -151,8 +151,11 @@ KERNELS = {
         lambda *arrays: scan.node_sums(*arrays, jax.numpy.zeros(400, np.int32), nodes=64),
         lambda s: (scan.Table(*table(s)[:3], ints(s, 9, 400)), ints(s, 2**31, 1024)),
     ),
-    "product": (matrix.product, lambda s: (quadratic(s)[0].matrix, floats(s, 2), 2, floats(s, 3))),
-    "sums": (matrix.transposed_product, lambda s: (quadratic(s)[0].matrix, floats(s, 3), 2)),
+    "product": (
+        matrix.product,
+        lambda s: (quadratic(s)[0].matrix, floats(s, 2), 0, 2, floats(s, 3)),
+    ),
+    "sums": (matrix.transposed_product, lambda s: (quadratic(s)[0].matrix, floats(s, 3), 0, 2)),
     "greedy_step": (functools.partial(greedy.step, loss=LOGISTIC), greedy_inputs),
     "greedy_run": (
         functools.partial(greedy.run, loss=LOGISTIC),

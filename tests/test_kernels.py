@@ -13,15 +13,19 @@ INTS, FLOATS, ONE = np.zeros(8192, np.int32), np.zeros(8192, np.float32), np.flo
 
 def lower_descent(values):
     model = descent.Quadratic(matrix.Matrix(INTS, values, INTS), *[FLOATS] * 5, ONE, ONE)
-    return descent.coordinate_descent.lower(model, FLOATS, INTS, 5, ONE)
+    return descent.coordinate_descent.lower(model, FLOATS, INTS, 5, FLOATS)
 
 
 SCALAR_LOOPS = {
     "intervals": lambda: tree.intervals.lower(INTS, 5),
     "events": lambda: tree.presence_events.lower(INTS, INTS, 5, row_capacity=1024),
     "scan": lambda: scan.node_sums.lower(scan.Table(*[INTS] * 4), INTS, INTS, nodes=4096),
-    "product": lambda: matrix.product.lower(matrix.Matrix(INTS, FLOATS, INTS), FLOATS, 5, FLOATS),
-    "sums": lambda: matrix.transposed_product.lower(matrix.Matrix(INTS, FLOATS, INTS), FLOATS, 5),
+    "product": lambda: matrix.product.lower(
+        matrix.Matrix(INTS, FLOATS, INTS), FLOATS, 0, 5, FLOATS
+    ),
+    "sums": lambda: matrix.transposed_product.lower(
+        matrix.Matrix(INTS, FLOATS, INTS), FLOATS, 0, 5
+    ),
     "descent": lambda: lower_descent(FLOATS),
     "binary descent": lambda: lower_descent(None),
 }

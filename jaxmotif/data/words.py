@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxmotif.data.corpus import BREAK, Corpus, reverse_complement
+from jaxmotif.system import threads
 
 _STRETCH = 1 << 16  # tokens hashed at once, so that their arrays stay in the cache
 _MIX = np.uint64(0x9E3779B97F4A7C15)
@@ -28,10 +29,10 @@ class Words(NamedTuple):
 
 def sample(corpus: Corpus, *, length: int, rate: float, both_strands: bool) -> Words:
     """Words are chosen by their hash, so one that is sampled in any row is sampled in all."""
-    parts = [
-        _sample_stretch(corpus, begin, length, rate, both_strands)
-        for begin in range(0, len(corpus.tokens), _STRETCH)
-    ]
+    parts = threads.each(
+        lambda begin: _sample_stretch(corpus, begin, length, rate, both_strands),
+        range(0, len(corpus.tokens), _STRETCH),
+    )
     words = Words(*map(np.concatenate, zip(*parts, strict=True)))
     del parts
     return words.take(_distinct(words))

@@ -18,9 +18,12 @@ _NAME = "jaxmotif-fit"
 
 
 def each(function: Callable[..., Result], *arguments: Iterable[Any]) -> list[Result]:
-    """`map`, on a fit's threads. A call from one of them stays there, as all may be waiting."""
-    calls = zip(*arguments, strict=False)
-    if threading.current_thread().name.startswith(_NAME):
+    """`map`, on a fit's threads. A call from one of them stays there, as all may be waiting.
+
+    A lone call stays with its caller, so that it can use the threads in turn.
+    """
+    calls = list(zip(*arguments, strict=False))
+    if len(calls) == 1 or threading.current_thread().name.startswith(_NAME):
         return [function(*own) for own in calls]
     device = runtime.default_device()
 

@@ -84,7 +84,11 @@ def fit(
     pools = [[terms.leading(own, count) for own in fold] for fold in solved.folds]
 
     def candidates(fold: int, rows: np.ndarray | None) -> list[list[Column]]:
-        return [[c if rows is None else c.among(rows) for c in pool] for pool in pools[fold]]
+        if rows is None:
+            return pools[fold]
+        numbers = np.full(len(data.weights), -1)
+        numbers[rows] = np.arange(len(rows))
+        return [[column.among(numbers) for column in pool] for pool in pools[fold]]
 
     found = Findings("patterns", scores, has_signal, lambda: fitted, candidates)
     return found, _record(data, solved)

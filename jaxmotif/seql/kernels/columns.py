@@ -28,10 +28,10 @@ class Column:
         """Other terms, such as motifs, have no place."""
         return self.place != NOWHERE
 
-    def among(self, rows: np.ndarray) -> "Column":
-        """For those rows alone, which are in order."""
-        numbers = np.searchsorted(rows, self.rows).clip(max=len(rows) - 1)
-        held = np.flatnonzero(rows[numbers] == self.rows)
+    def among(self, numbers: np.ndarray) -> "Column":
+        """For some rows alone. `numbers` [rows] counts them in order, and is −1 for the rest."""
+        numbers = numbers.take(self.rows)
+        held = np.flatnonzero(numbers >= 0)
         values = self.values[: len(held)] if self.is_binary else self.values[held]
         return dataclasses.replace(self, rows=numbers[held].astype(np.int32), values=values)
 

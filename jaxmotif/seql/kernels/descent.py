@@ -41,13 +41,13 @@ _Passes = tuple[jax.Array, jax.Array, jax.Array, _Iterate, _Iterate]
 
 @jax.jit
 def coordinate_descent(
-    model: Quadratic, weights: jax.Array, order: jax.Array, count: jax.Array, tolerance: jax.Array
+    model: Quadratic, weights: jax.Array, order: jax.Array, count: jax.Array, tolerances: jax.Array
 ) -> jax.Array:
     """[columns] the change of weights that minimises the penalised quadratic model.
 
-    Visits `count` columns a pass, as `order` lists them, until a pass moves none by more than
-    `tolerance` in gradient. A substring is nearly the sum of its extensions, and plain passes
-    crawl along such valleys, so each pass starts ahead, with momentum.
+    Visits `count` columns a pass, as `order` lists them, until a pass moves no gradient by more
+    than its `tolerances` [columns]. A substring is nearly the sum of its extensions, and plain
+    passes crawl along such valleys, so each pass starts ahead, with momentum.
     """
 
     def objective(at: _Iterate) -> jax.Array:
@@ -65,15 +65,16 @@ def coordinate_descent(
         after = lax.fori_loop(
             first, first + count, lambda at, it: _visit(model, weights, get(order, at), it), ahead
         )
-        force = jnp.max(abs(after.changes - ahead.changes) * (model.diagonals + model.l2))
+        forces = abs(after.changes - ahead.changes) * (model.diagonals + model.l2)
+        any_moved = jnp.any(forces > tolerances)
         overshot = (streak > 0) & (objective(after) > objective(now))
         after = jax.tree.map(lambda new, old: jnp.where(overshot, old, new), after, now)
-        return passes + 1, jnp.where(overshot, 0, streak + 1), force, after, now
+        return passes + 1, jnp.where(overshot, 0, streak + 1), any_moved, after, now
 
     zero = jnp.zeros_like(model.l1)
     rest = _Iterate(jnp.zeros_like(weights), jnp.zeros_like(model.curvatures), zero)
-    start = (jnp.zeros_like(count), zero, zero + jnp.inf, rest, rest)
-    end = lax.while_loop(lambda c: (c[2] > tolerance) & (c[0] < _PASSES), next_pass, start)
+    start = (jnp.zeros_like(count), zero, jnp.bool(True), rest, rest)
+    end = lax.while_loop(lambda c: c[2] & (c[0] < _PASSES), next_pass, start)
     return end[3].changes
 
 

@@ -1,9 +1,8 @@
 """A few explicit columns as a sparse matrix, laid out for scalar loops on the host."""
 
 import itertools
-import mmap
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -13,9 +12,11 @@ from jax import lax
 from jaxmotif.core.arrays import Array, coarse_bucket, pad
 from jaxmotif.seql.kernels.columns import Column
 from jaxmotif.seql.kernels.loops import get, on_host, put
+from jaxmotif.system import threads
 
 _USUAL_ENTRIES = 256  # for a row. Room for them spares a fit further compilations.
 _BLOCK = 8  # entries a step, since the time of one would go to the loop's own state
+_SHARE, _MOST_SHARES = 1 << 16, 8  # blocks that are worth a thread
 
 
 class Matrix(NamedTuple):
@@ -44,8 +45,14 @@ class Matrix(NamedTuple):
         def joined(arrays: Sequence[np.ndarray], filler: np.ndarray) -> np.ndarray:
             whole = _reserved(coarse_bucket(used, least), filler.dtype)
             fillers = [filler[:count] for count in range(_BLOCK)]
-            pairs = zip(arrays, (fillers[count] for count in spares), strict=True)
-            np.concatenate([whole[:0], *itertools.chain(*pairs)], out=whole[:used])
+
+            def fill(first: int, last: int) -> None:
+                ends = (fillers[count] for count in spares[first:last])
+                pieces = itertools.chain(*zip(arrays[first:last], ends, strict=True))
+                out = whole[_BLOCK * offsets[first] : _BLOCK * offsets[last]]
+                np.concatenate([whole[:0], *pieces], out=out)
+
+            _by_shares(fill, offsets)
             return whole
 
         return cls(
@@ -57,14 +64,22 @@ class Matrix(NamedTuple):
     def times(self, weights: np.ndarray, rows: int) -> np.ndarray:
         """[rows] Xβ, in float64."""
         start, padded = np.zeros(capacity(rows)), pad(weights, len(self.offsets))
-        with on_host(), jax.enable_x64(True):
-            return np.asarray(product(self, padded, len(weights), start))[:rows]
+
+        def share(first: int, last: int) -> np.ndarray:
+            with on_host(), jax.enable_x64(True):
+                return np.asarray(product(self, padded, first, last, start))[:rows]
+
+        return np.sum(_by_shares(share, self.offsets[: len(weights) + 1]), axis=0)
 
     def sums(self, vector: np.ndarray, columns: int) -> np.ndarray:
         """[columns] Xᵀv, in float64."""
         padded = pad(vector, capacity(len(vector)))
-        with on_host(), jax.enable_x64(True):
-            return np.asarray(transposed_product(self, padded, columns))[:columns]
+
+        def share(first: int, last: int) -> np.ndarray:
+            with on_host(), jax.enable_x64(True):
+                return np.asarray(transposed_product(self, padded, first, last))[first:last]
+
+        return np.concatenate(_by_shares(share, self.offsets[: columns + 1]))
 
     def mapped(self, function: Callable[[Array], Array]) -> "Matrix":
         """With a function of the values, which must leave 0 and 1 as they are."""
@@ -76,9 +91,16 @@ class Matrix(NamedTuple):
         return self._replace(values=values)
 
 
+def _by_shares(function: Callable[[int, int], Any], offsets: np.ndarray) -> list[Any]:
+    """Its results for ranges of columns, on threads. No result depends on the number of cores."""
+    count = int(np.clip(offsets[-1] // _SHARE, 1, _MOST_SHARES))
+    inner = np.searchsorted(offsets, np.linspace(0, offsets[-1], count + 1)[1:-1]).tolist()
+    return threads.each(function, [0, *inner], [*inner, len(offsets) - 1])
+
+
 def _reserved(size: int, dtype: np.dtype) -> np.ndarray:
     """Zeros that take time and memory only where they are written."""
-    return np.frombuffer(mmap.mmap(-1, size * dtype.itemsize, access=mmap.ACCESS_COPY), dtype)
+    return pad(np.zeros(0, dtype), size)
 
 
 def capacity(size: int) -> int:
@@ -118,14 +140,14 @@ def add_column(
 
 
 @jax.jit
-def product(matrix: Matrix, weights: jax.Array, count: jax.Array, start: jax.Array) -> jax.Array:
-    return lax.fori_loop(0, count, lambda j, v: add_column(matrix, j, get(weights, j), v), start)
+def product(matrix: Matrix, weights: Array, first: Array, last: Array, start: Array) -> jax.Array:
+    return lax.fori_loop(first, last, lambda j, v: add_column(matrix, j, get(weights, j), v), start)
 
 
 @jax.jit
-def transposed_product(matrix: Matrix, vector: jax.Array, count: jax.Array) -> jax.Array:
+def transposed_product(matrix: Matrix, vector: Array, first: Array, last: Array) -> jax.Array:
     start = jnp.zeros(len(matrix.offsets), vector.dtype)
-    return lax.fori_loop(0, count, lambda j, sums: put(sums, j, dot(matrix, j, vector)), start)
+    return lax.fori_loop(first, last, lambda j, sums: put(sums, j, dot(matrix, j, vector)), start)
 
 
 def _entries(matrix: Matrix, block: jax.Array) -> list[tuple[jax.Array, Array]]:

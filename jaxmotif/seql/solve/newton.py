@@ -27,9 +27,19 @@ class Point(NamedTuple):
 
 
 def minimize(
-    matrix: Matrix, problem: Problem, loss: Loss, point: Point, *, tolerance: float
+    matrix: Matrix,
+    problem: Problem,
+    loss: Loss,
+    point: Point,
+    *,
+    tolerance: float,
+    leeways: np.ndarray | float = 1.0,
 ) -> tuple[Point, float]:
-    """Descends until no violation exceeds `tolerance`. Also returns the largest one left."""
+    """Descends until no violation exceeds `tolerance`. Also returns the largest one left.
+
+    Args:
+      leeways: [columns] factors on the tolerance.
+    """
     rows, columns = len(point.scores), len(point.weights)
     single, squares = matrix.mapped(np.float32), matrix.mapped(np.square)
     rng = np.random.default_rng(0)
@@ -37,7 +47,7 @@ def minimize(
         residuals, curvatures = derivatives(problem, loss, point.scores)
         gradients = matrix.sums(residuals, columns)
         violated = violations(gradients, point.weights, problem.l1, problem.l2)
-        worst = max(violated.max(initial=0), abs(residuals.sum()))
+        worst = max(np.max(violated / leeways, initial=0), abs(residuals.sum()))
         if worst <= tolerance or step == _NEWTON_STEPS:
             break
         curvatures = np.maximum(curvatures, 1e-9 * problem.row_weights)
@@ -53,7 +63,8 @@ def minimize(
             *np.array([problem.l1, problem.l2], np.float32),
         )
         moving = np.flatnonzero((point.weights != 0) | (violated > 0))
-        change = _newton_change(rng, model, point.weights, moving, max(0.1 * worst, tolerance / 2))
+        tolerances = np.broadcast_to(max(0.1 * worst, tolerance / 2) * leeways, columns)
+        change = _newton_change(rng, model, point.weights, moving, tolerances)
         shift = -(residuals.sum() + masses @ change) / total
         better = _backtrack(
             problem, loss, point, Point(change, shift, matrix.times(change, rows) + shift)
@@ -61,7 +72,7 @@ def minimize(
         if better is None:
             break
         point = better
-    return point, float(worst)
+    return point, float(max(worst, violated.max(initial=0)))
 
 
 def compile_ahead(rows: int) -> None:
@@ -77,14 +88,14 @@ def _newton_change(
     model: Quadratic,
     weights: np.ndarray,
     moving: np.ndarray,
-    tolerance: float,
+    tolerances: np.ndarray,
 ) -> np.ndarray:
     size = len(model.matrix.offsets)
     order = np.concatenate([rng.permutation(moving) for _ in range(SHUFFLES)])
-    start = pad(weights, size, np.float32)
+    start, tolerances = (pad(array, size, np.float32) for array in (weights, tolerances))
     with on_host():
         changes = coordinate_descent(
-            model, start, pad(order, SHUFFLES * size, np.int32), len(moving), np.float32(tolerance)
+            model, start, pad(order, SHUFFLES * size, np.int32), len(moving), tolerances
         )
     change = np.asarray(changes)[: len(weights)]
     return np.where(start[: len(weights)] + change == 0, -weights, change)

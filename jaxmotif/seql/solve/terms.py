@@ -27,12 +27,13 @@ def ranked(
     """
     rows = space.rows
     classes = truth.values if truth.classes else np.zeros(rows, int)
+    labelled = None if labelled is None or labelled.all() else labelled
     found = []
     for output, solved in enumerate(map(Solution.pruned, solutions)):
         label = truth.classes[output] if len(solutions) > 1 else None
         for column, weight in zip(solved.columns, solved.point.weights.tolist(), strict=True):
-            holders = column.rows if labelled is None else column.rows[labelled[column.rows]]
-            support = np.bincount(classes[holders], minlength=len(truth.classes) or 1)
+            holders = column.rows if labelled is None else column.rows[labelled.take(column.rows)]
+            support = np.bincount(classes.take(holders), minlength=len(truth.classes) or 1)
             pattern = space.pattern(column)
             text = pattern.text(alphabet)
             term = Term(text, weight * column.scale, label, tuple(support.tolist()), *pattern)
@@ -48,6 +49,8 @@ def leading(solved: Solution, count: int) -> list[Column]:
 
 
 def _variance(column: Column, weight: float, rows: int) -> float:
+    if column.is_binary:
+        return weight**2 * (len(column.rows) / rows) * (1 - len(column.rows) / rows)
     return weight**2 * (column.values @ column.values / rows - (column.values.sum() / rows) ** 2)
 
 

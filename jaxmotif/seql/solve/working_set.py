@@ -1,9 +1,11 @@
 """The default solver: add the worst violators, solve that small problem, and scan again."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from jaxmotif.core.losses import Loss
-from jaxmotif.seql.kernels.columns import hashes
+from jaxmotif.seql.kernels.columns import Column, hashes
 from jaxmotif.seql.kernels.matrix import Matrix
 from jaxmotif.seql.kernels.objective import TOLERANCE, Problem, derivatives
 from jaxmotif.seql.query import Query
@@ -20,7 +22,7 @@ def solve(
     problem: Problem, loss: Loss, start: Solution, *, max_steps: int = MAX_STEPS
 ) -> Asking[Solution]:
     """Descends from `start` until no pattern at all violates optimality."""
-    current, allowed, inside = start._replace(steps=0), TOLERANCE * problem.l1, np.inf
+    current, allowed, inside = start.pruned()._replace(steps=0), TOLERANCE * problem.l1, np.inf
     while True:
         may_end = inside <= allowed or current.steps == max_steps
         found = yield _violators(problem, loss, current, rough=not may_end)
@@ -51,9 +53,14 @@ def _descend(
     """The solution over its columns and those found, and the largest violation among them."""
     columns = current.columns + found.columns
     weights = np.append(current.point.weights, np.zeros(len(found.columns)))
-    start, matrix = (
-        current.point._replace(weights=weights),
-        Matrix.of(columns, len(problem.targets)),
-    )
-    point, inside = minimize(matrix, problem, loss, start, tolerance=tolerance)
+    start = current.point._replace(weights=weights)
+    matrix = Matrix.of(columns, len(problem.targets))
+    leeways = _leeways(columns) if tolerance > TOLERANCE * problem.l1 else 1.0
+    point, inside = minimize(matrix, problem, loss, start, tolerance=tolerance, leeways=leeways)
     return Solution(columns, point, current.steps + 1, np.nan), inside
+
+
+def _leeways(columns: Sequence[Column]) -> np.ndarray:
+    """For a rough solution. A frequent pattern's violation is slow to remove, and worth little."""
+    sizes = np.array([len(column.rows) for column in columns])
+    return np.maximum(sizes / np.median(sizes), 1) if columns else sizes
