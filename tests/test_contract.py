@@ -15,6 +15,7 @@ from jaxmotif.core.losses import LOSSES
 from jaxmotif.motifs import network as bank
 from jaxmotif.motifs.scan import best_sites
 from jaxmotif.seql.kernels import descent, greedy, matrix, scan, tree
+from jaxmotif.seql.kernels.tally import tally
 from jaxmotif.studies import bias as study
 from jaxmotif.studies import simulation
 from jaxmotif.sweep import engine
@@ -68,7 +69,7 @@ def quadratic(seed):
     model = descent.Quadratic(
         layout, curvatures, floats(seed, 2), masses, means, diagonals, *np.float32([0.1, 1])
     )
-    return model, floats(seed, 2), np.int32([0, 1] * 4), np.int32(2), np.float32(1e-3)
+    return model, floats(seed, 2), np.int32([0, 1] * 4), np.int32(2), np.float32([1e-3] * 2)
 
 
 def keyed(function):
@@ -156,6 +157,10 @@ KERNELS = {
         lambda s: (quadratic(s)[0].matrix, floats(s, 2), 0, 2, floats(s, 3)),
     ),
     "sums": (matrix.transposed_product, lambda s: (quadratic(s)[0].matrix, floats(s, 3), 0, 2)),
+    "tally": (
+        functools.partial(tally, size=3, counts=False),
+        lambda s: (ints(s, 3, 8), np.arange(8) // 3, ints(s, 999, 3), np.int32(7), np.int32(8)),
+    ),
     "greedy_step": (functools.partial(greedy.step, loss=LOGISTIC), greedy_inputs),
     "greedy_run": (
         functools.partial(greedy.run, loss=LOGISTIC),

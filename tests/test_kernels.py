@@ -7,6 +7,7 @@ import pytest
 
 from jaxmotif.seql.kernels import descent, matrix, scan, tree
 from jaxmotif.seql.kernels.loops import on_host
+from jaxmotif.seql.kernels.tally import tally
 
 INTS, FLOATS, ONE = np.zeros(8192, np.int32), np.zeros(8192, np.float32), np.float32(1)
 
@@ -26,6 +27,7 @@ SCALAR_LOOPS = {
     "sums": lambda: matrix.transposed_product.lower(
         matrix.Matrix(INTS, FLOATS, INTS), FLOATS, 0, 5
     ),
+    "tally": lambda: tally.lower(INTS, INTS, INTS, 7, 5, size=8192, counts=False),
     "descent": lambda: lower_descent(FLOATS),
     "binary descent": lambda: lower_descent(None),
 }

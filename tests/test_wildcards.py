@@ -8,7 +8,7 @@ from jaxmotif.core.features import Features
 from jaxmotif.core.losses import LOSSES
 from jaxmotif.seql.kernels.bound import Bound
 from jaxmotif.seql.query import Query
-from jaxmotif.seql.search import wildcards
+from jaxmotif.seql.search import nodes, tables, wildcards
 from tests import generate, oracle
 from tests.test_index import OPTIONS, as_matrix, make_space, name
 from tests.test_optimum import check_optimal
@@ -19,13 +19,14 @@ GAPS = [{"max_gap": 1}, {"max_wildcards": 2}, {"max_gap": 2, "max_wildcards": 3}
 @pytest.mark.parametrize("gaps", GAPS, ids=str)
 @pytest.mark.parametrize("options", OPTIONS, ids=str)
 def test_the_search_finds_exactly_the_strongest(options, gaps, monkeypatch):
-    monkeypatch.setattr(wildcards, "_CHUNK", 40)
+    monkeypatch.setattr(nodes, "_CHUNK", 40)
     for seed in range(3):
         sequences = generate.awkward(seed, rows=20, longest=9)
         expected = oracle.distinct_features(sequences, **options, **gaps)
         residuals = np.random.default_rng(seed).normal(size=20)
         ranked = sorted(expected, key=lambda key: -abs(residuals @ expected[key]))
         gradients = [abs(residuals @ expected[key]) for key in ranked]
+        monkeypatch.setattr(tables, "_PLACES_FOR_A_CELL", [1000, 8, 1][seed])
         space = make_space(sequences, **options, **gaps)
         middle = len(ranked) // 2
         for count, above, size in [

@@ -11,7 +11,10 @@ Held = tuple[np.ndarray, np.ndarray | None]  # the rows that hold a pattern; wit
 
 
 class Query(NamedTuple):
-    """Asks for the `count` strongest columns, not yet known, whose |gradient| may pass `above`."""
+    """Asks for the `count` strongest columns, not yet known, whose |gradient| may pass `above`.
+
+    If those are fewer, the answer may add some that come close.
+    """
 
     residuals: np.ndarray
     above: float

@@ -21,6 +21,9 @@ from jaxmotif.seql.query import Candidates, Held, Query
 from jaxmotif.seql.search.gapped import Gapped
 from jaxmotif.system import hosts, threads
 
+# An exact wildcard search is dear, so it also brings the patterns that the next might have found.
+_NEARLY = 0.9
+
 
 class Source(Protocol):
     """One kind of pattern."""
@@ -62,10 +65,12 @@ class Space:
         text = SearchText(corpus, features.both_strands, positions)
         self.rows, self.rules = len(corpus.lengths), part.Rules.of(features, limits, corpus.lengths)
         self.size = 2 * text.size  # No more patterns than this have distinct columns.
-        self.index = Substrings(text, self.rules, plan)
-        self._sources: list[Source] = [self.index]
-        if limits.widest_gap and hosts.current().leads:
-            self._sources.append(Gapped(text, features, limits))
+        has_gaps = limits.widest_gap and hosts.current().leads
+        with threads.pool(1) as spare:  # Sorting the suffixes leaves a core idle.
+            gapped = spare.submit(Gapped, text, features, limits) if has_gaps else None
+            self.index = Substrings(text, self.rules, plan)
+            self._sources: list[Source] = [self.index, *([gapped.result()] if gapped else [])]
+        if has_gaps:
             self.size += text.size * 2 ** (limits.longest_gapped - 1)
         self._columns: weakref.WeakValueDictionary[int, Column] = weakref.WeakValueDictionary()
 
@@ -97,6 +102,8 @@ class Space:
 
     def answer(self, queries: Sequence[Query]) -> list[Found]:
         """Asks each source in turn, names each column once, and fetches the best."""
+        if len(self._sources) > 1:
+            queries = [q if q.rough else q._replace(above=_NEARLY * q.above) for q in queries]
         gathered = [Candidates.none()] * len(queries)
         for number, source in enumerate(self._sources):
             proposed = source.strongest(queries, gathered)

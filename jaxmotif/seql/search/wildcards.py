@@ -1,11 +1,13 @@
 """The exact search for patterns with wildcards: a tree of occurrence lists, cut by the SEQL bound.
 
-A node's children add a gap, which may be empty, and then a symbol. The tree is walked depth first,
-in chunks of many nodes, so that memory stays small and each NumPy call has enough to do.
+A node's children add a gap, which may be empty, and then a symbol. The top of the tree is read
+from tables. The rest is walked depth first, in chunks of many nodes, so that memory stays small
+and each NumPy call has enough to do.
 """
 
-import itertools
-from collections.abc import Iterator
+import copy
+import dataclasses
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,34 +18,19 @@ from jaxmotif.errors import InputError
 from jaxmotif.seql.index import part
 from jaxmotif.seql.index.text import SearchText
 from jaxmotif.seql.kernels.bound import Bound
-from jaxmotif.seql.query import Candidates, Query
+from jaxmotif.seql.query import Candidates, Held, Query
+from jaxmotif.seql.search import tables
+from jaxmotif.seql.search.nodes import Nodes, changes, chunks
+from jaxmotif.system import runtime, threads
 
 MOST_SYMBOLS = 2_000_000_000  # Places are int32.
-_CHUNK = 1 << 16  # occurrences
 _WIDEST_TABLE = 32  # symbols
 _ROUGH = 3  # times the threshold that a bound must reach for a rough search to go deeper
+_WORTH_A_TABLE = 0.1  # of a shape's occurrences, if the bound leaves so many
+_SAMPLED = 8  # occurrences, which nearly always show that a wildcard is needed
 _WORK_PER_TOKEN = 2000  # occurrences that one search may read
 _LEAST_WORK = 300_000_000
 _MAX_WAITING = 200_000_000  # occurrences on the stack, at 8 bytes each
-
-
-class _Nodes(NamedTuple):
-    """Patterns and their occurrences. A node's occurrences are in order of rows."""
-
-    places: np.ndarray  # [occurrences] where the pattern starts
-    rows: np.ndarray  # [occurrences]
-    sizes: np.ndarray  # [nodes]
-    lengths: np.ndarray  # [nodes]
-    wildcards: np.ndarray  # [nodes] bit k is set if token k is a wildcard
-
-    def select(self, kept: np.ndarray) -> "_Nodes":
-        if kept.all():
-            return self
-        held = np.repeat(kept, self.sizes)
-        return _Nodes(self.places[held], self.rows[held], *(array[kept] for array in self[2:]))
-
-    def firsts(self) -> np.ndarray:
-        return np.cumsum(self.sizes) - self.sizes
 
 
 class _Context(NamedTuple):
@@ -52,6 +39,21 @@ class _Context(NamedTuple):
     symbols: np.ndarray  # [gaps, occurrences] the one after each number of wildcards
     sides: np.ndarray  # 2 × width × its node, plus 1 if its residual is negative
     terms: np.ndarray  # of the bound
+
+
+@dataclasses.dataclass
+class _Allowance:
+    """The occurrences that a search may still read. Its threads share it."""
+
+    left: int
+
+    def spend(self, work: int, waiting: Sequence[Nodes] = ()) -> None:
+        self.left -= work
+        if self.left < 0 or sum(len(chunk.places) for chunk in waiting) > _MAX_WAITING:
+            raise InputError(
+                "the wildcard search would outgrow time or memory; lower --max_gap, "
+                "--max_wildcards or --wildcard_length, or raise --min_support or --penalty"
+            )
 
 
 class Tree:
@@ -68,10 +70,15 @@ class Tree:
         for _ in range(limits.widest_gap):
             following.append(np.roll(following[-1], -1) * (tokens != BREAK))
         self.following = np.stack(following, axis=1)
-        places = np.flatnonzero(tokens) if features.counts else self._distinct_starts(tokens, rows)
+        may_start = tokens != BREAK if features.counts else self._distinct_starts(tokens, rows)
+        self.tables, self.symbols = None, list[Nodes]()
+        if tables.most_symbols(tokens) > 1:
+            self.tables = tables.Tables(tokens, rows, may_start, counts=features.counts)
+            return
+        places = np.flatnonzero(may_start)
         places = places[np.lexsort((rows[places], tokens[places]))].astype(np.int32)
-        sizes = np.diff(np.flatnonzero(_changes(tokens[places])), append=len(places))
-        self._symbols = list(_chunks(_Nodes(places, rows[places], sizes, 0 * sizes + 1, 0 * sizes)))
+        sizes = np.diff(np.flatnonzero(changes(tokens[places])), append=len(places))
+        self.symbols = list(chunks(Nodes(places, rows[places], sizes, 0 * sizes + 1, 0 * sizes)))
 
     def _distinct_starts(self, tokens: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Presence needs a row's equal windows only once, which empties out long repeats."""
@@ -83,38 +90,96 @@ class Tree:
         kept, twins = tokens != BREAK, part.possible_twins(windows, tokens != BREAK)
         kept[twins] = False
         kept[twins[np.unique(windows[twins], return_index=True)[1]]] = True
-        return np.flatnonzero(kept)
+        return kept
 
-    def strongest(self, query: Query, lane: int, lanes: int) -> Candidates:
-        """Searches one of `lanes` shares of the first symbols."""
-        search, waiting, work = _Search(self, query), self._symbols[lane::lanes], 0
-        while waiting:
-            nodes = waiting.pop()
-            work += len(nodes.places) * self.following.shape[1]
-            waiting += _chunks(search.grow(nodes))
-            too_long = work > max(_LEAST_WORK, _WORK_PER_TOKEN * len(self.following))
-            if too_long or sum(len(chunk.places) for chunk in waiting) > _MAX_WAITING:
-                raise InputError(
-                    "the wildcard search would outgrow time or memory; lower --max_gap, "
-                    "--max_wildcards or --wildcard_length, or raise --min_support or --penalty"
-                )
-        return search.found
+    def strongest(self, query: Query) -> tuple[Candidates, dict[int, Held]]:
+        """The best patterns and, by hash, the columns of those that the query doesn't know."""
+        best = _Search(self, query)
+        if self.tables is None:
+            lanes = runtime.threads()
+            shares = (self.symbols[lane::lanes] for lane in range(lanes))
+            best.absorb(threads.each(lambda share: best.branch().walk(share), shares))
+        shapes = tables.extensions((0,), self.limits) if self.tables else []
+        while shapes:
+            searches = threads.each(lambda shape: best.branch().read(shape), shapes)
+            best.absorb(searches)
+            shapes = [shape for search in searches for shape in search.shapes]
+        return best.found, best.held
 
 
 class _Search:
     """One query, and the best patterns so far, whose gradients raise the threshold."""
 
     def __init__(self, tree: Tree, query: Query):
-        self.found = Candidates.none()
+        self.found, self.held = Candidates.none(), dict[int, Held]()
+        self.shapes: list[tables.Offsets] = []  # that are still to be read
         self._tree, self._query, self._threshold = tree, query, query.above
+        self._allowance = _Allowance(max(_LEAST_WORK, _WORK_PER_TOKEN * tree.text.size))
         self._deeper = _ROUGH * query.above if query.rough else 0.0
         self._values = query.residuals * tree.features.row_scales(tree.text.corpus.lengths)
         self._bound = Bound.of(
             self._values, tree.features, tree.limits.min_support, len(self._values)
         )
         self._signed_terms = np.copysign(self._bound.terms, self._values)
+        self._table_terms = tree.tables and tree.tables.terms(self._signed_terms)
 
-    def grow(self, nodes: _Nodes) -> _Nodes:
+    def branch(self) -> "_Search":
+        """For one thread: it has found nothing, but shares the rest."""
+        search = copy.copy(self)
+        search.found, search.held = Candidates.none(), {}
+        return search
+
+    def absorb(self, searches: Sequence["_Search"]) -> None:
+        for search in searches:
+            self.found, self.held = self.found.join(search.found), self.held | search.held
+        self._drop_the_weak()
+
+    def read(self, shape: tables.Offsets) -> "_Search":
+        """Records a shape's violators. Its extensions become `shapes`, or are walked if few."""
+        tree, bound = self._tree, self._bound
+        assert tree.tables and self._table_terms
+        cells, terms = tree.tables.cells(shape), self._table_terms
+        positive, negative = tree.tables.sums(shape, cells, terms)
+        self._allowance.spend(tree.text.size)
+        larger, longer = np.maximum(positive, negative), tables.extensions(shape, tree.limits)
+        largest = larger if bound.power == 2 else abs(positive - negative)
+        wanted = largest > bound.sum_needed(self._threshold) - terms.slack
+        wanted &= shape[-1] >= len(shape)  # It has a wildcard.
+        is_live = larger > bound.sum_needed(max(self._threshold, self._deeper)) - terms.slack
+        is_live &= bool(longer)
+        is_crowded = larger[is_live].sum() > _WORTH_A_TABLE * larger.sum()
+        if is_crowded and len(shape) < tree.tables.most_symbols:
+            self.shapes = longer
+        else:
+            wanted |= is_live
+        if wanted.any():
+            for nodes in chunks(tree.tables.nodes(shape, cells, wanted)):
+                live = self._judge(nodes, nodes.firsts(), self._are_needed(nodes, shape))
+                self.walk([] if self.shapes else list(chunks(live)))
+        return self
+
+    def walk(self, waiting: list[Nodes]) -> "_Search":
+        """Searches all that lies below these chunks."""
+        while waiting:
+            nodes = waiting.pop()
+            waiting += chunks(self._grow(nodes))
+            self._allowance.spend(len(nodes.places) * self._tree.following.shape[1], waiting)
+        return self
+
+    def _are_needed(self, nodes: Nodes, shape: tables.Offsets) -> np.ndarray:
+        """[nodes] whether each of its wildcards stands for more than one symbol."""
+        tokens, are_needed = self._tree.following[:, 0], np.ones(len(nodes.sizes), bool)
+        steps = np.outer(np.arange(_SAMPLED), nodes.sizes) // _SAMPLED
+        sampled = nodes.places[nodes.firsts() + steps]
+        for hidden in set(range(shape[-1])).difference(shape):
+            varies = np.ptp(tokens[sampled + hidden], axis=0) > 0
+            if (doubtful := ~varies & (nodes.sizes > _SAMPLED)).any():
+                own = nodes.select(doubtful)
+                varies[doubtful] = _vary(tokens[own.places + hidden], own.firsts())
+            are_needed &= varies
+        return are_needed
+
+    def _grow(self, nodes: Nodes) -> Nodes:
         """Records the children that violate, and returns those whose extensions might."""
         tree, limits = self._tree, self._tree.limits
         ends = nodes.places + np.repeat(nodes.lengths, nodes.sizes)
@@ -129,7 +194,7 @@ class _Search:
         children = [
             self._children(nodes, context, gap, room >= gap) for gap in range(room.max() + 1)
         ]
-        return _Nodes(*map(np.concatenate, zip(*children, strict=True)))
+        return Nodes(*map(np.concatenate, zip(*children, strict=True)))
 
     def _promising(self, context: _Context, gap: int, allowed: np.ndarray) -> np.ndarray:
         """The occurrences of the children after one gap, less most that the bound rules out.
@@ -157,15 +222,15 @@ class _Search:
         passing[:, BREAK] = False
         return np.flatnonzero(np.repeat(passing, 2).take(cells))
 
-    def _children(self, nodes: _Nodes, context: _Context, gap: int, allowed: np.ndarray) -> _Nodes:
+    def _children(self, nodes: Nodes, context: _Context, gap: int, allowed: np.ndarray) -> Nodes:
         kept = self._promising(context, gap, allowed)
         # Sorted by symbol alone, which is a radix sort, each node's occurrences stay together.
         kept = kept.take(np.argsort(context.symbols[gap].take(kept), kind="stable"))
         sides = context.sides.take(kept)
-        firsts = np.flatnonzero(_changes(sides >> 1) | _changes(context.symbols[gap].take(kept)))
+        firsts = np.flatnonzero(changes(sides >> 1) | changes(context.symbols[gap].take(kept)))
         parents = sides[firsts] // (2 * self._tree.width)
         lengths = nodes.lengths[parents]
-        children = _Nodes(
+        children = Nodes(
             nodes.places.take(kept),
             nodes.rows.take(kept),
             np.diff(firsts, append=len(kept)),
@@ -175,14 +240,12 @@ class _Search:
         is_needed = np.ones(len(firsts), bool)
         for hidden in context.symbols[:gap]:
             # A wildcard that always stands for one symbol only repeats the plainer pattern.
-            varies = _changes(hidden.take(kept))
-            varies[firsts] = False
-            is_needed &= np.logical_or.reduceat(varies, firsts)
+            is_needed &= _vary(hidden.take(kept), firsts)
         return self._judge(children, firsts, is_needed)
 
-    def _judge(self, nodes: _Nodes, firsts: np.ndarray, is_needed: np.ndarray) -> _Nodes:
+    def _judge(self, nodes: Nodes, firsts: np.ndarray, is_needed: np.ndarray) -> Nodes:
         tree, limits = self._tree, self._tree.limits
-        is_new = _changes(nodes.rows)
+        is_new = changes(nodes.rows)
         is_new[firsts] = True
         support = np.add.reduceat(is_new, firsts, dtype=np.int32)
         terms = self._signed_terms.take(nodes.rows)
@@ -201,36 +264,39 @@ class _Search:
         )
         return nodes.select(live)
 
-    def _record(self, nodes: _Nodes, violates: np.ndarray, gradients: np.ndarray) -> None:
+    def _record(self, nodes: Nodes, violates: np.ndarray, gradients: np.ndarray) -> None:
         if not violates.any():
             return
         tree, nodes = self._tree, nodes.select(violates)
-        rows, firsts, count = nodes.rows, nodes.firsts(), self._query.count
-        counted = _changes(rows) | tree.features.counts
-        counted[firsts] = True
+        rows, firsts, counts = nodes.rows, nodes.firsts(), tree.features.counts
+        is_new = changes(rows)
+        is_new[firsts] = True
         halves = (
-            np.add.reduceat(h.take(rows) * counted, firsts, dtype=np.int32) for h in tree.hashes
+            np.add.reduceat(own.take(rows) * (is_new | counts), firsts, dtype=np.int32)
+            for own in tree.hashes
         )
-        starts = nodes.places[firsts]
-        unused = np.zeros(len(starts), np.int64)
-        names = unused, unused, starts, nodes.lengths, nodes.wildcards
+        numbers = np.arange(len(firsts))
+        names = 0 * numbers, numbers, nodes.places[firsts], nodes.lengths, nodes.wildcards
         new = Candidates(gradients[violates], part.join_hash(*halves), *names)
+        unknown = new.without(self._query.known)
+        for key, number in zip(unknown.hashes.tolist(), unknown.nodes.tolist(), strict=True):
+            span = slice(firsts[number], firsts[number] + nodes.sizes[number])
+            at = is_new[span].nonzero()[0]
+            repeats = np.diff(at, append=nodes.sizes[number]) if counts else None
+            self.held[key] = rows[span].take(at), repeats
         self.found = self.found.join(new)
-        if len(self.found.bounds) > 2 * count:
-            self.found = self.found.plainest()
-            self._threshold = max(self._threshold, self.found.cutoff(count))
-            self.found = self.found.take(self.found.bounds > self._threshold)
+        if len(self.found.bounds) > 2 * self._query.count:
+            self._drop_the_weak()
+
+    def _drop_the_weak(self) -> None:
+        self.found = self.found.plainest()
+        self._threshold = max(self._threshold, self.found.cutoff(self._query.count))
+        self.found = self.found.take(self.found.bounds > self._threshold)
+        self.held = {key: self.held[key] for key in self.held.keys() & self.found.hashes.tolist()}
 
 
-def _changes(values: np.ndarray) -> np.ndarray:
-    changes = np.ones(len(values), bool)
-    np.not_equal(values[1:], values[:-1], out=changes[1:])
-    return changes
-
-
-def _chunks(nodes: _Nodes) -> Iterator[_Nodes]:
-    firsts = np.append(nodes.firsts(), len(nodes.places))
-    edges = [*np.flatnonzero(_changes(firsts[:-1] // _CHUNK)), len(nodes.sizes)]
-    for begin, end in itertools.pairwise(edges):
-        held = slice(firsts[begin], firsts[end])
-        yield _Nodes(nodes.places[held], nodes.rows[held], *(a[begin:end] for a in nodes[2:]))
+def _vary(symbols: np.ndarray, firsts: np.ndarray) -> np.ndarray:
+    """[nodes] whether its occurrences' symbols differ."""
+    differs = changes(symbols)
+    differs[firsts] = False
+    return np.logical_or.reduceat(differs, firsts)
