@@ -2,7 +2,7 @@
 
 import hashlib
 import itertools
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -49,7 +49,7 @@ def find(
     sizes = np.bincount(classes)
     shares = 1 / sizes[classes] if len(sizes) > 1 else np.full(len(classes), 2 / len(classes))
     links = relatives.find(corpus, alphabet, shares)
-    fixed = _numbered(digests(corpus, both_strands=alphabet == "dna"))
+    fixed = _copies(digests(corpus, both_strands=alphabet == "dna"))
     families = numbers = _joined(fixed, links, shares)
     if given is not None:
         named = _numbered(labelling.plain(given, "group", keep_na=True))
@@ -64,8 +64,9 @@ def find(
     return Groups(numbers, families, parted, links.common)
 
 
-def digests(corpus: Corpus, *, both_strands: bool) -> Iterator[bytes]:
-    """32 bytes for each row, the same for its copies."""
+def digests(corpus: Corpus, *, both_strands: bool) -> np.ndarray:
+    """[rows, 2] uint64, the same for a row's copies."""
+    found = bytearray()
     for batch in corpus.batches():
         size, starts = batch.tokens.itemsize, batch.starts
         text = batch.tokens.tobytes()
@@ -74,7 +75,14 @@ def digests(corpus: Corpus, *, both_strands: bool) -> Iterator[bytes]:
             own = text[begin : end - size]
             if both_strands:
                 own = min(own, other[len(text) - end + size : len(text) - begin])
-            yield hashlib.sha256(own).digest()
+            found += hashlib.sha256(own).digest()[:16]
+    return np.frombuffer(found, "<u8").reshape(-1, 2)
+
+
+def _copies(digests: np.ndarray) -> np.ndarray:
+    """[rows] numbers from 0, in order of their first rows."""
+    _, firsts, numbers = np.unique(digests[:, 0], return_index=True, return_inverse=True)
+    return firsts.argsort().argsort()[numbers]
 
 
 def _numbered(values: Iterable[Hashable]) -> np.ndarray:

@@ -13,9 +13,12 @@ _NUMBERED = "field "
 
 def as_table(records: Table) -> Table:
     """A column for each `key=value` of the first title, and by number for each other field."""
-    rows = [_fields(title) for title in records.columns[NOTE]]
-    names = list(rows[0]) or [f"{_NUMBERED}1"]
-    cells = [[row.get(name, "") for row in rows] for name in names]
+    titles = records.columns[NOTE]
+    names = list(_fields(titles[0])) or [f"{_NUMBERED}1"]
+    cells: list[list[str]] = [[] for _ in names]
+    for fields in map(_fields, titles):
+        for name, column in zip(names, cells, strict=True):
+            column.append(fields.get(name, ""))
     return Table(records.path, names, list(cells), records.places, has_header=True)
 
 

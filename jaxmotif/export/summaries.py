@@ -290,8 +290,9 @@ def _patterns(model: Model) -> str:
     more = remarks(model, terms)
     for term, *cells in zip(terms, *more.values(), strict=True):
         text = f'"{term.pattern}"' if model.alphabet == "chars" else term.pattern
-        inside = term.support[model.output(term.label)]
-        counts = [term.label, inside, sum(term.support) - inside] if many else term.support
+        counts: Sequence[object] = term.support
+        if many:
+            counts = term.label, *term.inside_and_outside(model.output(term.label))
         rows.append([text, f"{term.weight:+.3g}", *counts, *cells])
     head = [f"in {label}" for label in model.classes] or ["sequences"]
     head = ["pattern", "weight", *(["class", "in class", "in others"] if many else head), *more]

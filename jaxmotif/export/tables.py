@@ -14,6 +14,8 @@ def patterns(fitted: Model | Panel) -> str:
     named, extra = _named(fitted)
     many = len(named.classes) > 2
     supports = [f"support_{label}" for label in named.classes] or ["support"]
+    if many and any(len(term.support) == 2 for term in named.patterns[:1]):
+        supports = ["support_in_others", "support_in_class"]
     remarks = _remarks(named)
     head = ["pattern", "weight", *(["class"] if many else []), *supports, *remarks, *extra]
     rows = [

@@ -29,6 +29,7 @@ class Design(NamedTuple):
     values: scipy.sparse.csr_array  # [rows, terms]
     basis: scipy.sparse.csr_array  # [terms, parameters]
     means: np.ndarray  # [terms]
+    variances: np.ndarray  # [parameters] of what each one multiplies
 
     def scores(self, parameters: np.ndarray) -> np.ndarray:
         """[outputs, rows] from [1 + parameters, outputs], with the intercepts first."""
@@ -50,7 +51,8 @@ class Design(NamedTuple):
         odds = abs(np.log(high / high.sum(0) * low.sum(0) / low)).max(1)
         usual = np.sqrt(np.average(odds**2, weights=(high + low)[:, 0])) + 1e-9
         factors = np.where(is_weighed, (1 + odds / usual) / 2, 1)
-        return self._replace(basis=scipy.sparse.diags_array(factors) @ self.basis)
+        basis = scipy.sparse.diags_array(factors) @ self.basis  # Such blocks have no other basis.
+        return self._replace(basis=basis, variances=self.variances * factors**2)
 
 
 class Fitted(NamedTuple):
@@ -59,7 +61,7 @@ class Fitted(NamedTuple):
 
     def terms(self, factor: float) -> tuple[tuple[Block, ...], np.ndarray]:
         """The blocks with their weights, and the intercepts, all times the factor."""
-        (blocks, _, basis, means), parameters = self.design, factor * self.parameters
+        (blocks, _, basis, means, _), parameters = self.design, factor * self.parameters
         weights = basis @ parameters[1:]
         ends = np.cumsum([len(block.names) for block in blocks])[:-1]
         tables = (tuple(map(tuple, own.T.tolist())) for own in np.split(weights, ends))
@@ -80,6 +82,7 @@ def design(
         scipy.sparse.hstack([part.values for part in parts], "csr", np.float32),
         scipy.sparse.block_diag([part.basis for part in parts], format="csr"),
         np.concatenate([part.means for part in parts]),
+        np.concatenate([part.variances for part in parts]),
     )
 
 
@@ -100,11 +103,14 @@ def _block(corpus: Corpus, kind: str, most: int, both_strands: bool) -> Design |
         _alike_pairs(names) if kind == "pair" else scipy.sparse.eye_array(len(kept), format="csr")
     )
     seen = values[:: -(-rows // 1000)] @ basis if kind == "pair" else values
-    variance = seen.power(2).sum() / seen.shape[0] - np.sum(seen.mean(0) ** 2)
-    if variance < 1e-12:
+    variances = (seen.power(2).mean(0) - seen.mean(0) ** 2).clip(0)
+    if variances.sum() < 1e-12:
         return None
-    scale = _SCALES.get(kind, 1) / math.sqrt(variance)
-    return Design([Block(kind, names, (), rarities)], values, scale * basis, values.mean(0))
+    scale, block = (
+        _SCALES.get(kind, 1) / math.sqrt(variances.sum()),
+        Block(kind, names, (), rarities),
+    )
+    return Design([block], values, scale * basis, values.mean(0), scale**2 * variances)
 
 
 def _alike_pairs(names: Sequence[str]) -> scipy.sparse.csr_array:
@@ -158,9 +164,12 @@ def fit(
 ) -> Fitted:
     """Minimises the mean loss + penalty × ‖parameters‖² / 2."""
     design, shape, weights = start.design, start.parameters.shape, weights / weights.sum()
+    # L-BFGS needs fewer steps in units in which each parameter has a like curvature.
+    curvature = np.mean(loss.derivatives(targets, design.scores(start.parameters))[1] @ weights)
+    units = (curvature * np.append(1, design.variances) + penalty)[:, None] ** -0.5
 
     def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        parameters = flat.reshape(shape)
+        parameters = flat.reshape(shape) * units
         scores = design.scores(parameters)
         gradient = design.gradient(loss.derivatives(targets, scores)[0] * weights)
         gradient[1:] += penalty * parameters[1:]
@@ -168,10 +177,10 @@ def fit(
             np.sum(loss.value(targets, scores) * weights)
             + penalty * np.sum(parameters[1:] ** 2) / 2
         )
-        return value, gradient.ravel()
+        return value, (gradient * units).ravel()
 
     options = {"maxiter": 100, "ftol": 1e-5, "gtol": 1e-9}
     found = scipy.optimize.minimize(
-        objective, start.parameters.ravel(), jac=True, method="L-BFGS-B", options=options
+        objective, (start.parameters / units).ravel(), jac=True, method="L-BFGS-B", options=options
     )
-    return Fitted(design, found.x.reshape(shape))
+    return Fitted(design, found.x.reshape(shape) * units)

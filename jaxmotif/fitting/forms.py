@@ -36,12 +36,16 @@ def extended(
         if all(term.tokens) and term.position is None
     }
     texts, forms, found = _Texts(corpus, both_strands), {}, list(terms)
+    by_core: dict[str, tuple[str, str]] = {}
     for number, core in cores.items():
         if texts.read > max(_LEAST_READ, _READINGS * len(corpus.tokens)):
             break
-        forms[number] = _longest(core, holders[number], texts.get)
-        longest = Pattern(tuple(corpus.symbols[ord(letter) - 1] for letter in forms[number]))
-        found[number] = found[number]._replace(longest=longest.text(alphabet))
+        if core not in by_core:  # Many classes may use one pattern.
+            form = _longest(core, holders[number], texts.get)
+            longest = Pattern(tuple(corpus.symbols[ord(letter) - 1] for letter in form))
+            by_core[core] = form, longest.text(alphabet)
+        forms[number], text = by_core[core]
+        found[number] = found[number]._replace(longest=text)
     for number, leader in _leaders(terms, cores, forms, both_strands).items():
         found[number] = found[number]._replace(fragment_of=terms[leader].pattern)
     return found

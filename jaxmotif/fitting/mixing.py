@@ -128,18 +128,26 @@ def _fit(parts: np.ndarray, held_out: _HeldOut) -> Mix:
     start = prior @ means if count else targets.mean(1)
     pull = held_out.error(np.broadcast_to(start[:, None], targets.shape)) / weights.sum() + 1e-30
 
-    def objective(values: np.ndarray) -> tuple[float, np.ndarray]:
-        scales, steps = np.split(values, [count])
-        scores = Mix(scales, start + unit * steps).apply(centred)
-        slopes = loss.derivatives(targets, scores)[0] * weights / pull
-        gradient = np.append(np.tensordot(centred, slopes), unit * slopes.sum(1))
-        away = np.append(scales - prior, 0.1 * steps)
-        gradient += np.append(scales - prior, 0.01 * steps)
-        return held_out.error(scores) / pull + away @ away / 2, gradient
+    def derivatives(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        scores = Mix(values[:count], start + unit * values[count:]).apply(centred)
+        slopes, curvatures = loss.derivatives(targets, scores)
+        return scores, slopes * (weights / pull), curvatures * (weights / pull)
 
-    lows = [_LEAST_SCALE] * count + [None] * len(targets)
-    values = np.append(prior, np.zeros(len(targets)))
-    values = minimize(objective, values, jac=True, bounds=[(low, None) for low in lows]).x
+    usual = np.append(prior, np.zeros(len(targets)))
+    ridges = np.append(np.ones(count), np.full(len(targets), 0.01))
+    # L-BFGS needs fewer steps in units in which each value has a like curvature.
+    curvatures = derivatives(usual)[2]
+    diagonal = np.append(np.tensordot(centred**2, curvatures), unit**2 * curvatures.sum(1))
+    units = (diagonal + ridges) ** -0.5
+
+    def objective(scaled: np.ndarray) -> tuple[float, np.ndarray]:
+        scores, slopes, _ = derivatives(units * scaled)
+        away = units * scaled - usual
+        gradient = np.append(np.tensordot(centred, slopes), unit * slopes.sum(1)) + ridges * away
+        return held_out.error(scores) / pull + ridges @ away**2 / 2, gradient * units
+
+    bounds = [(_LEAST_SCALE / own, None) for own in units[:count]] + [(None, None)] * len(targets)
+    values = units * minimize(objective, usual / units, jac=True, bounds=bounds).x
     return Mix(values[:count], start + unit * values[count:] - values[:count] @ means)
 
 

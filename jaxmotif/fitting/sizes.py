@@ -35,6 +35,8 @@ class Small(NamedTuple):
 
 def curve(found: Sequence[Findings], data: Prepared) -> list[dict[str, Any]]:
     """An estimate from the terms that each fold's fit has found, which needs no index."""
+    if len(data.truth.classes) > _SIZES[-1]:  # Most would have no term.
+        return []
     rows = _sample(data)
     truth, validation = data.truth._replace(values=data.truth.values[rows]), data.validation
     masks = [mask[rows] for mask in validation.masks]

@@ -20,6 +20,8 @@ from jaxmotif.model.matrices import Filter, Motif
 from jaxmotif.model.patterns import Matcher, Pattern
 from jaxmotif.model.sites import Sites
 
+MOST_SUPPORTS = 50  # With more classes, a pattern has two: in the others, and in its own.
+
 
 class Term(NamedTuple):
     """One pattern of a model."""
@@ -27,7 +29,7 @@ class Term(NamedTuple):
     pattern: str
     weight: float
     label: Label | None  # the class whose score it adds to, where there are more than two
-    support: tuple[int, ...]  # training sequences that hold it, by class if there are classes
+    support: tuple[int, ...]  # training rows that hold it, by class; see MOST_SUPPORTS
     tokens: tuple[str | None, ...]  # None is a wildcard
     position: int | None
     # What a fit finds out about it. Prediction doesn't use these.
@@ -36,6 +38,11 @@ class Term(NamedTuple):
     longest: str | None = None  # the string around it that all its sequences share
     fragment_of: str | None = None  # a stronger pattern from the same string
     stability: float | None = None  # the share of resamples that select it or a near twin
+
+    def inside_and_outside(self, output: int) -> tuple[int, int]:
+        """Of more than two classes: the support in its own, which has this number, and in others."""
+        inside = self.support[1 if len(self.support) == 2 else output]
+        return inside, sum(self.support) - inside
 
 
 class Terms(Protocol):

@@ -13,7 +13,7 @@ from jaxmotif.motifs import tiles
 from jaxmotif.motifs.sample import Sample
 from jaxmotif.motifs.tiles import Tiles
 
-_MOST_SYMBOLS = 6_000_000  # of one side
+_MOST_SYMBOLS, _MOST_ROWS = 6_000_000, 60_000  # of one side
 _AMPLE = 3_000_000  # symbols of controls, over all contrasts, that are cheap to scan
 _MOST_SHUFFLES = 8
 _TOP, _LEAST_TOP = 0.03, 200  # the share of the highest measurements, and their fewest rows
@@ -75,8 +75,7 @@ def _highest(values: np.ndarray, counted: np.ndarray, share: float) -> np.ndarra
 
 def samples(seed: int, rows: Rows, contrasts: list[Contrast]) -> Iterator[Sample | None]:
     """A sample for each contrast, or None if it lacks a side."""
-    digests = b"".join(groups.digests(rows.corpus, both_strands=False))
-    keys, draws = np.frombuffer(digests, "<u8").reshape(-1, 4)[:, :2].T
+    keys, draws = groups.digests(rows.corpus, both_strands=False).T
     order, draws = np.lexsort((rows.truth.values, keys)), draws / 2.0**64
     lengths, aligned = rows.corpus.lengths, rows.aligned if rows.may_place else None
     for contrast in contrasts:
@@ -108,7 +107,7 @@ def _independent(rows: Rows, chosen: np.ndarray, draws: np.ndarray, symbols: int
         return chosen
     chosen = chosen[draws[chosen] * rows.weights[chosen].mean() <= rows.weights[chosen]]
     chosen = chosen[np.sort(np.unique(rows.groups.families[chosen], return_index=True)[1])]
-    return chosen[: 1 + np.searchsorted(rows.corpus.lengths[chosen].cumsum(), symbols)]
+    return chosen[: 1 + np.searchsorted(rows.corpus.lengths[chosen].cumsum(), symbols)][:_MOST_ROWS]
 
 
 def _kept_word(corpus: Corpus) -> int:

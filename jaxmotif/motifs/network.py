@@ -158,16 +158,7 @@ def _values(
 
 def _sums_by_owner(values: jax.Array, owners: jax.Array, count: int) -> jax.Array:
     """[count, motifs] for rising owners. Off the CPU, a scatter would add in no fixed order."""
-
-    def add(left: tuple[Array, Array], right: tuple[Array, Array]) -> tuple[Array, Array]:
-        return right[0], right[1] + jnp.where((left[0] == right[0])[:, None], left[1], 0)
-
-    def by_scan() -> jax.Array:
-        running = jax.lax.associative_scan(add, (owners, values))[1]
-        lasts = jnp.searchsorted(owners, jnp.arange(count), "right") - 1
-        return jnp.where((owners[lasts] == jnp.arange(count))[:, None], running[lasts], 0)
-
     return branches.by_platform(
         cpu=lambda: jax.ops.segment_sum(values, owners, count, indices_are_sorted=True),
-        accelerator=by_scan,
+        accelerator=lambda: jax.nn.one_hot(owners, count, axis=0) @ values,
     )

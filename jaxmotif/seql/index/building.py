@@ -23,6 +23,7 @@ from jaxmotif.system.hosts import current
 _FORMAT = 2  # of a kept index
 _ROUNDS = 4  # passes over the text, so that only a quarter of the windows is on disk at once
 _NODE_BYTES = 37
+_LEAST_STRETCHES = 4  # Building and scanning need memory for only as many as there are threads.
 _WORTH_THREADS = 1_000_000  # symbols
 
 
@@ -73,7 +74,7 @@ def _in_memory(parts: list[Part], owners: list[range]) -> Built:
 
 def _for_threads(text: SearchText, rules: Rules) -> list[Part]:
     whole = suffixes.sort(text.whole(), rules.limits.max_length)
-    stretches = dict(enumerate(whole.split(runtime.threads())))
+    stretches = dict(enumerate(whole.split(max(runtime.threads(), _LEAST_STRETCHES))))
     del whole
 
     def build_one(number: int) -> Part:

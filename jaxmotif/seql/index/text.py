@@ -1,11 +1,14 @@
 """The text that is searched: the sequences, and the copies that strands and positions add."""
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
 
 from jaxmotif.data.corpus import BREAK, Corpus, reverse_complement
 from jaxmotif.model.patterns import Pattern
+
+_STRETCH = 1 << 20  # tokens; positions are worked out in eight bytes each
 
 
 class Runs(NamedTuple):
@@ -65,7 +68,9 @@ class SearchText(NamedTuple):
         )
 
     def whole(self) -> Runs:
-        tokens = self.read(0, self.size)
+        kind = np.min_scalar_type(self.largest_token)
+        edges = itertools.pairwise([*range(0, self.size, _STRETCH), self.size])
+        tokens = np.concatenate([self.read(*own).astype(kind, copy=False) for own in edges])
         if self.positions:
             if tokens.max() > len(tokens):  # Number only the pairs that occur.
                 tokens = np.unique(tokens, return_inverse=True)[1]

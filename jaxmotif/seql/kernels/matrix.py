@@ -63,6 +63,8 @@ class Matrix(NamedTuple):
 
     def times(self, weights: np.ndarray, rows: int) -> np.ndarray:
         """[rows] Xβ, in float64."""
+        if not len(weights):
+            return np.zeros(rows)
         start, padded = np.zeros(capacity(rows)), pad(weights, len(self.offsets))
 
         def share(first: int, last: int) -> np.ndarray:
@@ -73,6 +75,8 @@ class Matrix(NamedTuple):
 
     def sums(self, vector: np.ndarray, columns: int) -> np.ndarray:
         """[columns] Xᵀv, in float64."""
+        if not columns:
+            return np.zeros(0)
         padded = pad(vector, capacity(len(vector)))
 
         def share(first: int, last: int) -> np.ndarray:

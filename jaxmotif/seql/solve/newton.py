@@ -90,6 +90,8 @@ def _newton_change(
     moving: np.ndarray,
     tolerances: np.ndarray,
 ) -> np.ndarray:
+    if not len(moving):
+        return np.zeros(len(weights))
     size = len(model.matrix.offsets)
     order = np.concatenate([rng.permutation(moving) for _ in range(SHUFFLES)])
     start, tolerances = (pad(array, size, np.float32) for array in (weights, tolerances))

@@ -1,5 +1,6 @@
 """Solutions as a model's terms, and what the model records of its training data."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,7 +8,8 @@ import numpy as np
 
 from jaxmotif.core.labels import Labels
 from jaxmotif.data.corpus import Corpus
-from jaxmotif.model.terms import Term
+from jaxmotif.model.patterns import Pattern
+from jaxmotif.model.terms import MOST_SUPPORTS, Term
 from jaxmotif.seql.kernels.columns import Column
 from jaxmotif.seql.search.space import Space
 from jaxmotif.seql.solve.solution import Solution
@@ -29,13 +31,20 @@ def ranked(
     classes = truth.values if truth.classes else np.zeros(rows, int)
     labelled = None if labelled is None or labelled.all() else labelled
     found = []
+
+    @functools.cache  # Many classes may use one pattern.
+    def named(column: Column) -> tuple[Pattern, str]:
+        pattern = space.pattern(column)
+        return pattern, pattern.text(alphabet)
+
     for output, solved in enumerate(map(Solution.pruned, solutions)):
         label = truth.classes[output] if len(solutions) > 1 else None
         for column, weight in zip(solved.columns, solved.point.weights.tolist(), strict=True):
             holders = column.rows if labelled is None else column.rows[labelled.take(column.rows)]
             support = np.bincount(classes.take(holders), minlength=len(truth.classes) or 1)
-            pattern = space.pattern(column)
-            text = pattern.text(alphabet)
+            if len(support) > MOST_SUPPORTS:
+                support = np.array([len(holders) - support[output], support[output]])
+            pattern, text = named(column)
             term = Term(text, weight * column.scale, label, tuple(support.tolist()), *pattern)
             found.append((-_variance(column, weight, rows), text, output, (term, column)))
     return dict(entry[-1] for entry in sorted(found, key=lambda entry: entry[:-1]))
