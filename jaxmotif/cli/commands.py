@@ -9,11 +9,12 @@ import sys
 import tempfile
 from typing import Any
 
+import numpy as np
+
 import jaxmotif
 from jaxmotif import effects
 from jaxmotif.cli import common
 from jaxmotif.data import reading
-from jaxmotif.data.dataset import Dataset
 from jaxmotif.data.genome.peaks import GIVEN
 from jaxmotif.data.genome.reference import Genome
 from jaxmotif.data.reader import Hints
@@ -30,21 +31,22 @@ _BLOCK = 4096  # rows that are written at once
 def predict(args: argparse.Namespace) -> None:
     fitted = _deciding(args)
     models = fitted.outputs if isinstance(fitted, Panel) else {"": fitted}
+    scorers = {name: model.scorer() for name, model in models.items()}
     # Rows wait in a file, so that a fault late in the input leaves no partial table.
     with tempfile.SpooledTemporaryFile(1 << 24, "w+", encoding="utf-8") as table:
         for data in reading.stream(**_reading(args, fitted)):
             columns: dict[str, list[Any]] = {"id": data.ids}
             for name, model in models.items():
-                columns |= _predictions(model, data, prefix=name and f"{name}_")
+                with data.located_errors():
+                    scores = model.scores(data.sequences, scorers[name])
+                columns |= _predictions(model, scores, prefix=name and f"{name}_")
             head = [] if table.tell() else [list(columns)]
             table.write(cells.format_tsv([*head, *zip(*columns.values(), strict=True)]))
         table.seek(0)
         shutil.copyfileobj(table, sys.stdout)
 
 
-def _predictions(model: Model, data: Dataset, prefix: str) -> dict[str, list[Any]]:
-    with data.located_errors():
-        scores = model.scores(data.sequences)
+def _predictions(model: Model, scores: np.ndarray, prefix: str) -> dict[str, list[Any]]:
     columns = {"prediction": model.decide(scores).tolist()}
     if scores.shape[1] == 1:
         columns["score"] = scores[:, 0].tolist()

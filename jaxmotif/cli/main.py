@@ -1,6 +1,7 @@
 """The process: parse the flags, run a subcommand, and report a mistake in a line or two."""
 
 import gc
+import importlib
 import logging
 import sys
 from collections.abc import Sequence
@@ -14,9 +15,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     logging.basicConfig(format="jaxmotif: %(message)s")
     try:
         args = flags.parse(sys.argv[1:] if argv is None else argv)
-        from jaxmotif.cli import commands, fitting  # Help and mistakes needn't wait for them.
-
-        getattr(fitting if args.command == "fit" else commands, args.command)(args)
+        # Help and mistakes needn't wait for these modules, nor either for the other.
+        module = "fitting" if args.command == "fit" else "commands"
+        getattr(importlib.import_module(f"jaxmotif.cli.{module}"), args.command)(args)
         sys.stdout.flush()
     except BrokenPipeError:  # The reader has what it wanted.
         files.discard(sys.stdout)

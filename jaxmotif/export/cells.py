@@ -40,6 +40,8 @@ def as_text(cell: str) -> str:
 
 def inert(cell: str) -> str:
     """The text on one line, behind an apostrophe if a spreadsheet would run it."""
+    if cell[:1].isalnum() and cell.isprintable():
+        return cell
     bare = cell.lstrip()
     is_formula = len(bare) > 1 and bare[0] in "=+-@" and not NUMBER.fullmatch(bare)
     return ("'" if is_formula else "") + printable(cell)

@@ -5,6 +5,7 @@ import dataclasses
 import importlib
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import Future
 from typing import Any, overload
 
 import jax
@@ -120,19 +121,28 @@ class _Work:
 def _fit(columns: Mapping[str, Prepared], progress: Callable[[str], None]) -> list[Model]:
     """The label columns share one index, one list of motifs and one bank."""
     prepared = list(columns.values())
-    space = patterns.index(prepared[0], progress) if "patterns" in prepared[0].stages else None
-    works = [_makeup_and_patterns(data, name, space, progress) for name, data in columns.items()]
-    if not prepared[0].options.max_patterns:
-        _dismiss(space)
-        space = None  # The other stages can use its memory.
-    runtime.release_memory()
-    _add_motifs_and_composition(works, progress)
+    first, found = prepared[0], None
+    with threads.pool(1) as spare:  # The patterns mostly keep one core busy.
+        if "motifs" in first.stages:
+            progress("looking for motifs")
+            found = spare.submit(motifs.discover, prepared)
+        space = patterns.index(first, progress) if "patterns" in first.stages else None
+        works = [_makeup_and_patterns(own, name, space, progress) for name, own in columns.items()]
+        if not first.options.max_patterns:
+            _dismiss(space)
+            space = None  # The other stages can use its memory.
+        runtime.release_memory()
+        _add_motifs_and_composition(works, found, progress)
     models = [_small(w, space, progress) if space else _mixed(w) for w in works]
     _dismiss(space)
     return models
 
 
-def _add_motifs_and_composition(works: Sequence[_Work], progress: Callable[[str], None]) -> None:
+def _add_motifs_and_composition(
+    works: Sequence[_Work],
+    discovery: Future[list[Discovery]] | None,
+    progress: Callable[[str], None],
+) -> None:
     """Each mostly keeps one core busy, so composition is fitted beside the motifs."""
     prepared, stages = [work.data for work in works], works[0].data.stages
     unfinished = [work for work in works if not work.is_perfect]
@@ -152,8 +162,8 @@ def _add_motifs_and_composition(works: Sequence[_Work], progress: Callable[[str]
                 return True
             return bool(work in pending and (own := pending[work].result()) and own.has_signal)
 
-        if "motifs" in stages:
-            discovered = motifs.discover(prepared, progress)
+        if discovery:
+            discovered = motifs.named(discovery.result(), prepared[0], progress)
             for work, own in zip(works, discovered, strict=True):
                 work.discovered = own
             if any(map(could_use_bank, unfinished)):

@@ -31,6 +31,8 @@ from jaxmotif.system import files, streams
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+Scorer = Callable[[Corpus], np.ndarray]
+
 BATCH = 1 << 18  # symbols that one core scores at a time
 _OTHERS = "other classes"
 
@@ -145,11 +147,16 @@ class Model:
         named = self.training.get("options", {}).get("positive_class") is not None
         return labelling.match(labels, self.classes, named=named)
 
-    def scores(self, sequences: Iterable[Text]) -> np.ndarray:
-        """[sequences, outputs] scores, from which `decide` and `probabilities` work."""
-        return np.vstack(list(streams.mapped(self.scorer(), self.batches(sequences, BATCH))))
+    def scores(self, sequences: Iterable[Text], scorer: Scorer | None = None) -> np.ndarray:
+        """[sequences, outputs] scores, from which `decide` and `probabilities` work.
 
-    def scorer(self) -> Callable[[Corpus], np.ndarray]:
+        Args:
+          scorer: this model's, which spares each of many calls its set-up.
+        """
+        batches = self.batches(sequences, BATCH)
+        return np.vstack(list(streams.mapped(scorer or self.scorer(), batches)))
+
+    def scorer(self) -> Scorer:
         """`scores` for corpora. It builds its tables once, and any thread may call it."""
         kinds = self.kinds()
 

@@ -40,7 +40,7 @@ class Term(NamedTuple):
     stability: float | None = None  # the share of resamples that select it or a near twin
 
     def inside_and_outside(self, output: int) -> tuple[int, int]:
-        """Of more than two classes: the support in its own, which has this number, and in others."""
+        """Of more than two classes: the support in its own, of this number, and in others."""
         inside = self.support[1 if len(self.support) == 2 else output]
         return inside, sum(self.support) - inside
 

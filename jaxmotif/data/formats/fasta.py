@@ -1,6 +1,5 @@
 """FASTA."""
 
-import io
 import re
 from collections.abc import Iterator
 
@@ -30,15 +29,15 @@ def records(source: Source) -> Iterator[Record]:
         place = source.place(source.head.index(top) + 1)
         raise InputError(f"{place}: a sequence before any '>' line; add one")
     lines = source.lines_from(next(line for line in source.content if line.lstrip()[0] == ">"))
-    (start, title), body = next(lines), io.StringIO()
+    (start, title), body = next(lines), list[str]()
     for number, line in lines:
         line = line.strip()
         if line[:1] == ">":
-            yield record(title, body.getvalue(), source.place(start))
-            start, title, body = number, line, io.StringIO()
+            yield record(title, "".join(body), source.place(start))
+            start, title, body = number, line, []
         elif line[:1] not in "#;":
-            body.write(line)
-    yield record(title, body.getvalue(), source.place(start))
+            body.append(line)
+    yield record(title, "".join(body), source.place(start))
 
 
 def record(title: str, sequence: str, place: str) -> Record:

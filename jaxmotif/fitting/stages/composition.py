@@ -10,8 +10,10 @@ from jaxmotif.fitting import dense, findings
 from jaxmotif.fitting.findings import Findings
 from jaxmotif.fitting.preparing import Prepared
 from jaxmotif.model.fitted import Model
+from jaxmotif.system.budget import Budget
 
 _MOST_COUNTS = 30_000_000  # Past so many, it learns from a sample of the rows.
+_COUNT_BYTES = 100  # of the budget; each takes about half of that
 _COUNTS = {
     "short": 1,
     "gapped": 4,
@@ -75,5 +77,6 @@ def fit(data: Prepared, name: str, blocks: Sequence[str]) -> Findings | None:
 
 def _sample(data: Prepared, blocks: Sequence[str]) -> np.ndarray:
     rows = np.random.default_rng(data.options.seed).permutation(np.flatnonzero(data.weights))
-    most = _MOST_COUNTS / max(sum(_COUNTS.get(kind, 0) for kind in blocks), 2)
+    counts = min(_MOST_COUNTS, Budget.of(data.options.memory).total / _COUNT_BYTES)
+    most = counts / max(sum(_COUNTS.get(kind, 0) for kind in blocks), 2)
     return np.sort(rows[: 1 + np.searchsorted(data.corpus.lengths[rows].cumsum(), most)])

@@ -24,22 +24,26 @@ _LONGEST = 20_000  # symbols of a row; a batch of the bank holds several whole o
 _log = logging.getLogger(__name__)
 
 
-def discover(columns: Sequence[Prepared], progress: Callable[[str], None]) -> list[Discovery]:
+def discover(columns: Sequence[Prepared]) -> list[Discovery]:
     """For each label column. All get the same matrices."""
-    data, options, rows = columns[0], columns[0].options, [own.rows for own in columns]
-    progress("looking for motifs")
+    options, masks = columns[0].options, columns[0].validation.masks
     count = _USUAL_COUNT if options.motifs == "auto" else int(options.motifs)
-    masks = data.validation.masks
+    rows = [own.rows for own in columns]
     found = [discovery.discover(options.seed, own, masks, count=count) for own in rows]
-    if len(found) > 1:
-        found = pooling.pooled(found, rows, count=count)
+    return pooling.pooled(found, rows, count=count) if len(found) > 1 else found
+
+
+def named(
+    found: list[Discovery], data: Prepared, progress: Callable[[str], None]
+) -> list[Discovery]:
+    """With the names of known motifs, if those were asked for."""
     if not data.known:
         return found
     progress("naming the motifs; the first use of --known compiles for a minute")
-    named = known.named(found[0].motifs, data.known, both_strands=options.alphabet == "dna")
+    names = known.named(found[0].motifs, data.known, both_strands=data.options.alphabet == "dna")
     return [
         own._replace(
-            motifs=[m._replace(known=n.known) for m, n in zip(own.motifs, named, strict=True)]
+            motifs=[m._replace(known=n.known) for m, n in zip(own.motifs, names, strict=True)]
         )
         for own in found
     ]
