@@ -131,6 +131,15 @@ def test_past_memory_the_default_still_finishes(caplog):
     assert model.patterns and "leaves out motifs and composition" in caplog.text
 
 
+def test_neither_an_index_on_disk_nor_one_long_row_costs_the_motifs(monkeypatch, caplog):
+    monkeypatch.setattr("jaxmotif.system.budget._LARGEST_WHOLE", 1000)
+    monkeypatch.setattr("jaxmotif.system.budget._CACHED_PART", 50_000)
+    sequences, labels = noisy(0)
+    genome = generate.random_text(np.random.default_rng(1), 25_000, "ACGT")
+    model = jaxmotif.fit([*sequences, genome], [*labels, labels[-1]], memory="8GB")
+    assert "on disk" in caplog.text and "motifs" in kept(model) and model.filters
+
+
 @pytest.mark.parametrize("both_strands", [False, True])
 @pytest.mark.parametrize("kind", ["count", "short", "gapped", "pair"])
 def test_counts_equal_plain_loops(kind, both_strands):

@@ -76,6 +76,19 @@ def test_many_classes():
     assert (np.array(model.classes)[probabilities.argmax(1)] == labels).all()
 
 
+def test_very_many_classes_keep_two_supports(tmp_path):
+    sequences = [f"w{row % 60} v{row % 20} u{row}" for row in range(240)]
+    labels = [f"c{row % 60}" for row in range(240)]
+    jaxmotif.fit(sequences, labels, penalty=0.5).save(tmp_path)
+    model = jaxmotif.load(tmp_path)
+    for term in model.patterns:
+        rows = zip(sequences, labels, strict=True)
+        holders = [label for text, label in rows if f" {term.pattern} " in f" {text} "]
+        assert term.support == (len(holders) - holders.count(term.label), holders.count(term.label))
+    assert {term.support for term in model.patterns} >= {(0, 4)}
+    assert "\tsupport_in_others\tsupport_in_class\t" in (tmp_path / "patterns.tsv").read_text()
+
+
 def test_regression_does_not_depend_on_units():
     values = np.array(LABELS) + np.random.default_rng(0).normal(0, 0.2, len(LABELS))
     small, large = (jaxmotif.fit(SEQUENCES, y) for y in (values, 1e9 + 5000 * values))

@@ -12,6 +12,7 @@ from jaxmotif.errors import InputError
 from jaxmotif.fitting import signals
 from jaxmotif.fitting.options import Options
 from jaxmotif.fitting.outputs import Output
+from jaxmotif.motifs.tiles import LONGEST_TRAINED
 from jaxmotif.seql.index.disk import windows
 from jaxmotif.seql.index.text import SearchText
 from jaxmotif.seql.search import wildcards
@@ -19,6 +20,7 @@ from jaxmotif.system.budget import Budget, describe
 
 _EVEN_RATIO_ROWS = 8000  # Held-out scores favour more L2 on fewer rows, and more L1 on more.
 _WILDCARD_BYTES, _STAGE_BYTES = 60, 10  # for a symbol; neither works in parts
+_SAMPLES_BYTES = 3e9  # for the samples of the later stages, and the process
 _MOST_CLASSES = 50  # for stages that nobody asked for
 
 _log = logging.getLogger(__name__)
@@ -55,7 +57,9 @@ def with_signals(
     return dataclasses.replace(options, positions=positions, strands=strands, features=features)
 
 
-def stages(options: Options, truth: Labels, budget: Budget, *, parts: int) -> list[str]:
+def stages(
+    options: Options, corpus: Corpus, truth: Labels, budget: Budget, *, parts: int
+) -> list[str]:
     asked = options.asked_stages
     is_molecule = options.alphabet in alphabets.MOLECULES
     if "motifs" in asked and not is_molecule:
@@ -64,14 +68,23 @@ def stages(options: Options, truth: Labels, budget: Budget, *, parts: int) -> li
         raise InputError("--known names motifs of DNA or RNA, and the alphabet is protein")
     possible = [name for name in options.possible_stages if name != "motifs" or is_molecule]
     extra = [name for name in possible if name not in asked]
-    if not extra or (parts == 1 and len(truth.classes) <= _MOST_CLASSES):
+    if not extra or not (obstacle := _obstacle(corpus, truth, budget, parts)):
         return possible
-    _log.warning(
-        "%s, so the fit leaves out %s",
-        f"the data exceed {describe(budget.total)}" if parts > 1 else "there are many classes",
-        " and ".join(extra),
-    )
+    _log.warning("%s, so the fit leaves out %s", obstacle, " and ".join(extra))
     return asked
+
+
+def _obstacle(corpus: Corpus, truth: Labels, budget: Budget, parts: int) -> str | None:
+    """To the stages that nobody asked for. They learn from samples, but hold all the tokens."""
+    if len(truth.classes) > _MOST_CLASSES:
+        return "there are many classes"
+    if parts == 1:
+        return None
+    if _STAGE_BYTES * len(corpus.tokens) + _SAMPLES_BYTES > 0.75 * budget.total:
+        return f"the data exceed {describe(budget.total)}"
+    if np.median(corpus.lengths) > LONGEST_TRAINED:
+        return "a sample would hold few of these long sequences"
+    return None
 
 
 def parts(corpus: Corpus, options: Options, budget: Budget, tasks: int) -> int:

@@ -107,7 +107,7 @@ def prepare(
     options = choosing.with_signals(rng, options, corpus, _evidence(columns, together.families))
     tasks = len(truth.targets) * max(len(masks), 1)
     parts = hosts.current().announce(choosing.parts(corpus, options, budget, tasks))
-    stages = choosing.stages(options, truth, budget, parts=parts)
+    stages = choosing.stages(options, corpus, truth, budget, parts=parts)
     if parts > 1:
         options = choosing.with_length_limit(options, corpus, budget)
     if parts == 1 or options.has_wildcards or stages != ["patterns"]:

@@ -15,7 +15,7 @@ from jaxmotif.model import scoring
 from jaxmotif.model.matrices import Filter, Motif, frozen
 from jaxmotif.motifs import network, words
 from jaxmotif.motifs.network import Batch, Fixed, Form, Layer, Parameters
-from jaxmotif.motifs.tiles import FRAME, MIDDLE, Tiles
+from jaxmotif.motifs.tiles import FRAME, LONGEST_TRAINED, MIDDLE, Tiles
 
 _LONGEST_PLACED = 256  # symbols of aligned rows, up to which each position has its own term
 _TILE = 32
@@ -192,9 +192,9 @@ def _drawer(
     """Draws the batches of one call. Each is filled with rows until its tiles run out."""
     tiles, lengths = training.tiles, training.corpus.lengths
     sizes, running = np.bincount(tiles.rows), chances.cumsum()
-    firsts = sizes.cumsum() - sizes
-    capacity = 2 ** math.ceil(math.log2(max(_BATCH / tiles.length, 3 * sizes.max())))
-    count = min(capacity, math.ceil(capacity / sizes.mean() / 16) * 16)
+    firsts, usual = sizes.cumsum() - sizes, sizes[lengths <= LONGEST_TRAINED]
+    capacity = 2 ** math.ceil(math.log2(max(_BATCH / tiles.length, 3 * usual.max())))
+    count = min(capacity, math.ceil(capacity / usual.mean() / 16) * 16)
     frames = sliding_window_view(tiles.tokens, tiles.length + 2 * MIDDLE)
 
     def draw(rng: np.random.Generator) -> Batch:

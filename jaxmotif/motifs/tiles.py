@@ -12,6 +12,7 @@ from jaxmotif.motifs import scan
 from jaxmotif.system import runtime, threads
 
 FRAME, MIDDLE = 31, 15  # A matrix has this many columns, and a site's place is under this one.
+LONGEST_TRAINED = 20_000  # symbols of a row; a batch of the bank holds several whole ones
 UNIT = 16  # integer scores to a nat
 _UNKNOWN = -900  # A column that counts must have a known symbol under it.
 _GAP = MIDDLE + 1

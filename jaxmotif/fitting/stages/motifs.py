@@ -15,11 +15,11 @@ from jaxmotif.model.matrices import Motif
 from jaxmotif.model.terms import Matrices
 from jaxmotif.motifs import discovery, known, pooling
 from jaxmotif.motifs.discovery import Discovery
+from jaxmotif.motifs.tiles import LONGEST_TRAINED
 from jaxmotif.seql.kernels.columns import NOWHERE, Column
 from jaxmotif.system import streams, threads
 
 _USUAL_COUNT = 32
-_LONGEST = 20_000  # symbols of a row; a batch of the bank holds several whole ones
 
 _log = logging.getLogger(__name__)
 
@@ -58,11 +58,13 @@ def fit(
 ) -> Sequence[Findings | None]:
     """One bank for all label columns, in each fold. The first can go on to learn from every row."""
     data = columns[0]
-    if data.corpus.lengths.max() > _LONGEST:
+    weights = [own.weights * (data.corpus.lengths <= LONGEST_TRAINED) for own in columns]
+    pairs = zip(weights, columns, strict=True)
+    if any(2 * np.count_nonzero(short) < np.count_nonzero(own.weights) for short, own in pairs):
         _log.warning(
             "sequences of over %s symbols are too long to train matrices on, "
             "so motifs add nothing to the score",
-            f"{_LONGEST:,}",
+            f"{LONGEST_TRAINED:,}",
         )
         return [None] * len(columns)
     has_filters = not data.options.max_patterns
@@ -83,13 +85,13 @@ def fit(
 
     def train(fold: int) -> tuple[bank.Parameters, list[np.ndarray]]:
         rng, motifs = np.random.default_rng([seed, fold]), found[0].by_fold[fold]
-        trained = bank.train(rng, training, [own.weights * ~masks[fold] for own in columns], motifs)
+        trained = bank.train(rng, training, [own * ~masks[fold] for own in weights], motifs)
         models = (model(column, motifs, trained) for column in range(len(columns)))
         return trained, [findings.scores_of(own, data, masks[fold]) for own in models]
 
     @functools.cache
     def whole() -> bank.Parameters:
-        rng, weights = np.random.default_rng(seed), [own.weights for own in columns]
+        rng = np.random.default_rng(seed)
         return bank.train(rng, training, weights, found[0].motifs, trained[0])
 
     def judged(column: int) -> Findings:
