@@ -26,8 +26,11 @@ def write(path: Path, rows: int, length: int, classes: int, symbols: str, width:
     starts = rng.integers(length - width + 1, size=(len(held), 1))
     text[held[:, None], starts + np.arange(width)] = motifs[held % classes]
     with path.open("wb") as file:
+        is_table = path.suffix == ".csv"
+        file.write(b"id,label,sequence\n" if is_table else b"")
+        form = b"s%d,c%d,%s\n" if is_table else b">s%d label=c%d\n%s\n"
         for row, own in enumerate(text):
-            file.write(b">s%d label=c%d\n%s\n" % (row, row % classes, own.tobytes()))
+            file.write(form % (row, row % classes, own.tobytes()))
     return path
 
 

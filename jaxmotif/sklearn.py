@@ -87,7 +87,8 @@ class SEQLClassifier(ClassifierMixin, _SEQL):
     """A sparse linear classifier over all substrings.
 
     As in all of scikit-learn, `classes_` is sorted, and of two, a high score means the second.
-    `positive_class` decides only what it means in `model_`.
+    `positive_class` decides only what it means in `model_`. `target_fpr` moves the threshold of
+    `predict`, and leaves the scores as they are.
     """
 
     loss: str | None

@@ -49,6 +49,8 @@ def test_fit_predict_evaluate(folder, command):
 def test_flags_may_stand_anywhere(folder, command):
     assert command("fit", "--positions", "table.csv", "-C", 4, "--report", "--out=run")[0] == 0
     assert jaxmotif.load("run").training["options"]["positions"]
+    assert command("fit", "--positions", "auto", "table.csv", "-C", 4, "--out=run")[0] == 0
+    assert not jaxmotif.load("run").training["options"]["positions"]
     usual = command("evaluate", "run", "table.csv", "--json")
     assert usual[0] == 0 and command("evaluate", "--json", "run", "table.csv") == usual
     assert command("evaluate", "run", "--label_column=bound", "table.csv", "--json") == usual

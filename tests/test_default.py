@@ -131,6 +131,18 @@ def test_past_memory_the_default_still_finishes(caplog):
     assert model.patterns and "leaves out motifs and composition" in caplog.text
 
 
+def test_an_interrupt_does_not_wait_for_the_motifs(monkeypatch):
+    def interrupted(*arguments):
+        raise KeyboardInterrupt
+
+    finished = []
+    monkeypatch.setattr("jaxmotif.fitting.stages.patterns.index", interrupted)
+    monkeypatch.setattr("jaxmotif.motifs.census.take", lambda *arguments: finished.append(1))
+    with pytest.raises(KeyboardInterrupt):
+        jaxmotif.fit(*noisy(0))
+    assert not finished
+
+
 def test_neither_an_index_on_disk_nor_one_long_row_costs_the_motifs(monkeypatch, caplog):
     monkeypatch.setattr("jaxmotif.system.budget._LARGEST_WHOLE", 1000)
     monkeypatch.setattr("jaxmotif.system.budget._CACHED_PART", 50_000)

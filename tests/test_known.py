@@ -7,6 +7,7 @@ import pytest
 from pyjaspar import jaspardb
 
 import jaxmotif
+from jaxmotif.model.matrices import Motif
 from jaxmotif.motifs import known
 from tests import oracle
 from tests.test_motifs import noisy
@@ -58,3 +59,17 @@ def test_motifs_are_named_and_the_known_one_lies_under_them(write, tmp_path):
     [[match]] = [own.known for own in known.named([motif], entries, both_strands=True)]
     spelt = "".join("ACGT"[at] for at in np.argmax(match.probabilities, axis=1))
     assert (match.name, match.offset, spelt) == ("mine", 3, motif.consensus[3:14])
+
+
+def test_a_chance_match_gives_no_name(monkeypatch):
+    def spelt(word):
+        return np.array([[base == own for base in "ACGT"] for own in word], float)
+
+    def all_significant(queries, targets, **options):
+        return np.zeros((5, len(queries), len(targets)))
+
+    monkeypatch.setattr("memelite.tomtom", all_significant)
+    motif = Motif("m", "", (0.0,), (), 0.0, 0.0, spelt("ATTGGTCATACC"), 0, 0.0, (), ())
+    entries = [known.Entry(word, word, spelt(word), "") for word in ("CCACTAGGTGGC", "TGGTCATA")]
+    [found] = known.named([motif], entries, both_strands=True)
+    assert [match.name for match in found.known] == ["TGGTCATA"]

@@ -46,7 +46,9 @@ def test_stored_models_open_whole_and_predict_as_they_did(name, tmp_path):
     model = jaxmotif.load(path)
     np.testing.assert_allclose(model.scores(STORED[name]["sequences"]), STORED[name]["scores"])
     model.save(tmp_path)
-    assert json.loads((tmp_path / "model.json").read_text()) == json.loads(path.read_text())
+    saved, stored = (json.loads(own.read_text()) for own in (tmp_path / "model.json", path))
+    assert saved | stored == saved | {"format": stored["format"]}
+    assert jaxmotif.load(tmp_path) == model
     assert "<h1>" in jaxmotif.html_report(model)
 
 

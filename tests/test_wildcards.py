@@ -102,6 +102,15 @@ def test_a_motif_at_a_position_comes_back_and_is_hinted_at(caplog):
     assert "--positions" in caplog.text
 
 
+@pytest.mark.parametrize("features", ["presence", "counts"])
+def test_repeats_do_not_multiply_the_shapes(features, monkeypatch):
+    monkeypatch.setattr(wildcards, "_LEAST_WORK", 0)
+    sequences = ["CA" * (100 + row) + "AAC" * (row % 2) for row in range(100)]
+    options = {"max_gap": 3, "penalty": 5, "strands": "given", "features": features}
+    model = jaxmotif.fit(sequences, [0, 1] * 50, **options)
+    assert model.evaluate(sequences, [0, 1] * 50)["accuracy"] > 0.95
+
+
 def test_long_repeats_are_no_trouble_and_a_hopeless_search_stops(monkeypatch):
     monkeypatch.setattr(wildcards, "_LEAST_WORK", 0)
     monkeypatch.setattr(wildcards, "_WORK_PER_TOKEN", 300)

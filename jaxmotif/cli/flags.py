@@ -33,7 +33,8 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
     # argparse would take the file after a switch for its value.
     pairs = itertools.pairwise([*words, ""])
     words = [
-        f"{w}=true" if w in _SWITCHES and after.lower() not in _TRUTH else w for w, after in pairs
+        f"{word}=true" if word in _SWITCHES and after.lower() not in (*_TRUTH, "auto") else word
+        for word, after in pairs
     ]
     args, left = _parser().parse_known_args(words)
     if (

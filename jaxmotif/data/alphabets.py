@@ -105,6 +105,11 @@ def encode_batches(
         first += len(batch) or 1
 
 
+def symbols_of(alphabet: str) -> tuple[str, ...]:
+    """In order. Text has no fixed ones."""
+    return encode([], alphabet).symbols
+
+
 def token_names(corpus: Corpus, alphabet: str) -> list[str]:
     """By token, starting with the unknown symbol."""
     return [{"dna": "N", "rna": "N", "protein": "X"}.get(alphabet, "??"), *corpus.symbols]

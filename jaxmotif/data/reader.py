@@ -48,7 +48,14 @@ class Reader:
         names |= columns.SEQUENCE_NAMES | columns.LABEL_NAMES | columns.ID_NAMES
         names |= {part.strip() for name in names for part in name.split(",")}
         names |= peaks.NAMES["chrom"] if cutter else set()
-        expected = Expected(False, hints.classes, names, encoding, alphabet, labels, bool(cutter))
+        expected = Expected(
+            classes=hints.classes,
+            names=names,
+            encoding=encoding,
+            alphabet=alphabet,
+            skipped=labels,
+            intervals=bool(cutter),
+        )
         return cls(chosen, hints, expected, cutter)
 
     def read(self, path: PathLike, texts: stored.Texts, *, labelled: bool) -> Dataset:
@@ -62,7 +69,8 @@ class Reader:
             found += batch.loci
             if kept and (table.notes or column != self._column(table, "group")):
                 table.columns[column] = [""] * len(batch.ids)  # They may be too many to hold.
-            kept += [table] if labelled else []
+            if labelled:
+                kept.append(table)
         data = dataclasses.replace(
             batch, ids=ids, sequences=texts.finished(), places=places, loci=found
         )

@@ -14,8 +14,7 @@ def keep_words(rng: np.random.Generator, corpus: Corpus, length: int) -> Corpus:
     word's exits gives another, provided that the last exits form a tree towards the end.
     """
     filled, base = np.flatnonzero(corpus.lengths), len(corpus.symbols) + 1
-    rows = np.repeat(np.arange(len(corpus.lengths)), corpus.lengths + 1)
-    places = np.delete(np.arange(len(rows)), corpus.starts[1:] - 1)
+    rows, places = corpus.owners, np.flatnonzero(corpus.are_symbols)
     tokens = corpus.tokens.copy()
     if length == 1:
         tokens[places] = tokens[places[np.argsort(rows[places] + rng.random(len(places)))]]

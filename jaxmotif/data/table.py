@@ -35,7 +35,7 @@ class Record(NamedTuple):
 
 
 def of_records(path: files.PathLike, records: Iterator[Record], notes: str) -> Iterator[Table]:
-    while batch := files.take(records, lambda r: len(r.sequence) + files.ROW_COST, BATCH):
+    for batch in files.batches(records, lambda own: len(own.sequence) + files.ROW_COST, BATCH):
         *columns, places = zip(*batch, strict=True)
         yield Table(path, ["id", "sequence", notes], list(columns), places, notes=notes)
 

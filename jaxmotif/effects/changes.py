@@ -82,7 +82,7 @@ def variants(
     def size(allele: Allele) -> int:
         return sum(map(len, allele.sequences)) + 4 * files.ROW_COST
 
-    batches = iter(lambda: files.take(listed, size, BATCH), [])
+    batches = files.batches(listed, size, BATCH)
     return (effect for batch in streams.mapped(effects, batches) for effect in batch)
 
 

@@ -42,9 +42,8 @@ def strands(model: Model, asked: str) -> str:
 
 def by_strand(score: Callable[[Corpus], np.ndarray], corpus: Corpus, read: str) -> np.ndarray:
     """[strands, rows]"""
-    return np.array([score(corpus) if s == "+" else score(flipped(corpus))[::-1] for s in read])[
-        ..., 0
-    ]
+    scores = [score(corpus) if strand == "+" else score(flipped(corpus))[::-1] for strand in read]
+    return np.array(scores)[..., 0]
 
 
 def _listed(found: dict[str, Model]) -> str:

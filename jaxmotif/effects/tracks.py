@@ -77,7 +77,7 @@ def scan(
     def size(span: _Span) -> int:
         return max(len(span.offsets) * span.width, len(span.bases))
 
-    batches = iter(lambda: files.take(spans, size, BATCH // 2), [])
+    batches = files.batches(spans, size, BATCH // 2)
     return (bins for batch in streams.mapped(scored, batches) for bins in batch)
 
 

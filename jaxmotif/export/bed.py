@@ -103,5 +103,5 @@ def _in_genome(found: sites.Sites, anchors: np.ndarray, is_minus: np.ndarray) ->
 
 def _chance(term: Term, alphabet: str) -> float:
     """That equally likely symbols spell a pattern. Text has no such number."""
-    symbols = len(alphabets.encode([], alphabet).symbols)
+    symbols = len(alphabets.symbols_of(alphabet))
     return float(symbols) ** -sum(map(bool, term.tokens)) if symbols else np.nan

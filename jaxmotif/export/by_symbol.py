@@ -21,7 +21,7 @@ class Table:
         names += ["ref"] if mutations else []
         names += ["output"] if has_outputs else []
         names += ["chrom", "pos", "strand"] if has_loci else []
-        self._header, self._has_loci = iter([cells.format_tsv([names])]), has_loci
+        self._header, self._has_loci = cells.format_tsv([names]), has_loci
 
     def lines(
         self, data: Dataset, output: str, model: Model, batches: Iterable[tuple[Corpus, np.ndarray]]
@@ -29,7 +29,8 @@ class Table:
         """From values [tokens] or, for substitutions, [tokens, symbols]."""
         rows, named = zip(data.ids, data.loci, strict=True), output and f"\t{cells.field(output)}"
         for corpus, values in batches:
-            yield from self._header
+            yield self._header
+            self._header = ""
             symbols = list(map(cells.field, alphabets.token_names(corpus, model.alphabet)))
             for begin, end in itertools.pairwise(corpus.starts.tolist()):
                 name, locus = next(rows)

@@ -79,7 +79,7 @@ def _is_piece(term: Term, motif: Motif, model: Model) -> bool:
         return False
     padded = np.pad(shares, [(len(codes),) * 2, (0, 0)], constant_values=1 / len(symbols))
     windows = np.lib.stride_tricks.sliding_window_view(padded, codes.shape)[:, 0]
-    forms = [codes, reverse_complement_columns(codes)][: 1 + model.features.both_strands]
+    forms = [codes, reverse_complement_columns(codes)] if model.features.both_strands else [codes]
     best = max(np.einsum("wjs,js->w", windows, form).max() for form in forms)
     # A short pattern fits somewhere by chance, so it has less leeway.
     return bool(best >= _AGREEMENT * codes.sum() + 1)

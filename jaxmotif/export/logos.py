@@ -42,7 +42,7 @@ class Logo(NamedTuple):
         if reverse and alphabet == "protein":
             raise InputError("a protein has no reverse complement")
         shares = np.array(probabilities)
-        symbols = alphabets.encode([], alphabet).symbols
+        symbols = alphabets.symbols_of(alphabet)
         return cls(reverse_complement_columns(shares) if reverse else shares, symbols)
 
     @property
@@ -106,7 +106,7 @@ def plot(logo: Logo, ax: Axes | None) -> Axes:
 
 def plot_shares(names: Sequence[str], heights: np.ndarray, alphabet: str, ax: Axes | None) -> Axes:
     """Letters for molecules, and for other symbols bars."""
-    symbols, positions = alphabets.encode([], alphabet).symbols, np.arange(1, len(names) + 1)
+    symbols, positions = alphabets.symbols_of(alphabet), np.arange(1, len(names) + 1)
     is_molecule = alphabet in alphabets.MOLECULES
     letters = [
         (n, at, 0.0, heights[at]) for at, n in enumerate(names) if is_molecule and n in symbols

@@ -199,7 +199,10 @@ def _solver(training: dict[str, Any]) -> list[tuple[str, str]]:
     )
     ending = "optimal" if training["converged"] else "stopped at the step limit"
     return [
-        ("Solver", f"{ending} after {training['steps']} steps; violation left {share:.2%} of Cα")
+        (
+            "Solver",
+            f"{ending} after {training['steps']} steps; within {share:.2%} of the L1 penalty",
+        )
     ]
 
 

@@ -39,7 +39,8 @@ def yara_rules(fitted: Model | Panel, *, clean: files.PathLike | None = None) ->
         facts = {"class": label} | _counts(whole, folds, banned) | {"clean_files": checked}
         written[name] = _rule(name, rule, facts)
     if not written:
-        raise InputError("no class has long strings of its own, so there are no rules")
+        left = f" that {clean} lacks" if banned else ""
+        raise InputError(f"no class has long strings of its own{left}, so there are no rules")
     return "\n".join(written.values())
 
 

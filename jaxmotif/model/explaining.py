@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import collections
-import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -39,42 +38,31 @@ class Explanation(NamedTuple):
 
 
 def split(
-    kinds: Sequence[Terms], intercepts: Sequence[float], windows: Windows | None, corpus: Corpus
-) -> Iterator[Callable[[int], list[Contribution]]]:
-    """For each sequence, what gives the contributions to one of its scores.
-
-    In a long sequence, each window counts by its share in the score.
-    """
-    names = [name for kind in kinds for name in kind.names()]
-    weights = scipy.sparse.vstack([kind.weights() for kind in kinds], format="csc")
-    pieces, owners, offsets = _pieces(windows, corpus)
+    kinds: Sequence[Terms], output: int, intercept: float, windows: Windows | None, corpus: Corpus
+) -> list[Contribution]:
+    """The parts of one score of the only sequence. If it is long, each window has its share."""
+    pieces, _, offsets = _pieces(windows, corpus)
     values, is_known = terms.all_values(kinds, pieces), are_known(pieces)
-    places: dict[tuple[int, int], dict[_Site, None]] = collections.defaultdict(dict)
+    if windows and not is_known.any():
+        return [Contribution("no known symbol", windows.blank[output] - intercept, ())]
+    places: dict[int, set[_Site]] = collections.defaultdict(set)
     for found in terms.all_sites(kinds, pieces):
-        shifted = owners[found.rows], *(at + offsets[found.rows] for at in found[1:3]), *found[3:5]
-        for row, start, end, flipped, term in zip(*(own.tolist() for own in shifted), strict=True):
-            places[row, term][start, end, "+-"[flipped]] = None
-
-    def contributions(row: int, output: int) -> list[Contribution]:
-        own, shares, more = np.flatnonzero(owners == row), np.ones(1), {}
-        if windows and not is_known[own].any():
-            return [Contribution("no known symbol", windows.blank[output] - intercepts[output], ())]
-        column = weights[:, [output]].toarray()
-        if windows and len(own) > 1:
-            scores = values[own] @ column
-            [whole], [shares] = (part.T for part in windows.combine(scores, is_known[own]))
-            more = {"its other windows": float(whole - shares @ scores[:, 0])}
-        parts = (shares @ values[own]) * column[:, 0]
-        listed = [
-            Contribution(
-                names[term], float(parts[term]), tuple(sorted(places.get((row, term), ())))
-            )
-            for term in np.flatnonzero(parts).tolist()
-        ]
-        listed += [Contribution(name, value, ()) for name, value in more.items() if value]
-        return sorted(listed, key=lambda part: -abs(part.contribution))
-
-    return (functools.partial(contributions, row) for row in range(len(corpus.lengths)))
+        shifts = offsets[found.rows]
+        fields = found.starts + shifts, found.ends + shifts, found.flipped, found.features
+        for start, end, flipped, term in zip(*(own.tolist() for own in fields), strict=True):
+            places[term].add((start, end, "+-"[flipped]))
+    weights = scipy.sparse.vstack([kind.weights()[:, [output]] for kind in kinds]).toarray()
+    shares, listed = np.ones(1), []
+    if windows and len(offsets) > 1:
+        scores = values @ weights
+        [whole], [shares] = (part.T for part in windows.combine(scores, is_known))
+        if rest := float(whole - shares @ scores[:, 0]):
+            listed.append(Contribution("its other windows", rest, ()))
+    names = [name for kind in kinds for name in kind.names()]
+    parts = (shares @ values) * weights[:, 0]
+    for term in np.flatnonzero(parts).tolist():
+        listed.append(Contribution(names[term], float(parts[term]), tuple(sorted(places[term]))))
+    return sorted(listed, key=lambda part: -abs(part.contribution))
 
 
 def symbol_shares(kinds: Sequence[Terms], windows: Windows | None, corpus: Corpus) -> np.ndarray:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -81,7 +80,7 @@ class Model:
     @property
     def symbols(self) -> tuple[str, ...]:
         """Of its alphabet, in order. Text has no fixed ones."""
-        return alphabets.encode([], self.alphabet).symbols
+        return alphabets.symbols_of(self.alphabet)
 
     @property
     def width(self) -> int:
@@ -232,24 +231,15 @@ class Model:
 
     def explain(self, sequence: Text, label: Label | None = None) -> Explanation:
         """Splits a score into its parts. Of many classes, `label`'s or the predicted one's."""
-        return self.explain_each([sequence], [label])[0]
-
-    def explain_each(
-        self, sequences: Sequence[Text], labels: Sequence[Label | None]
-    ) -> list[Explanation]:
-        given, explanations = iter(labels), []
-        for corpus in self.corpora(sequences):
-            for label, scores, parts in zip(
-                itertools.islice(given, len(corpus.lengths)),
-                self.scorer()(corpus),
-                explaining.split(self.kinds(), self.intercepts, self.windows, corpus),
-                strict=True,
-            ):
-                output = int(scores.argmax()) if label is None else self.output(label)
-                whose = self.classes[output] if len(self.intercepts) > 1 else None
-                totals = float(scores[output]), self.intercepts[output]
-                explanations.append(Explanation(*totals, parts(output), whose))
-        return explanations
+        [corpus] = self.corpora([sequence])
+        [scores] = self.scorer()(corpus)
+        output = int(scores.argmax()) if label is None else self.output(label)
+        intercept, whose = (
+            self.intercepts[output],
+            self.classes[output] if len(scores) > 1 else None,
+        )
+        parts = explaining.split(self.kinds(), output, intercept, self.windows, corpus)
+        return Explanation(float(scores[output]), intercept, parts, whose)
 
     def find_sites(
         self, sequences: Iterable[Text], *, distinct: bool = False

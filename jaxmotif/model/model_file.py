@@ -14,32 +14,18 @@ from jaxmotif.errors import InputError
 from jaxmotif.model.composition import KINDS
 
 FORMAT = 2
-_FORMAT_1_LOSSES = ("logistic", "squared_hinge", "squared")
-_NEW_TERMS = ("filters", "composition")  # in format 2
 _LISTS = ("motifs", "filters", "patterns", "composition")
 
 
 def dumps(fields: Mapping[str, Any]) -> str:
-    """One line a field, motif or pattern, so that the file can be read and compared.
-
-    A model that format 1 can hold is written in that, which earlier releases open too.
-    """
+    """One line a field, motif or pattern, so that the file can be read and compared."""
     fields = {"format": FORMAT, **fields}
-    if (
-        fields["reading"] == _format_1_reading(fields["alphabet"])
-        and fields["loss"] in _FORMAT_1_LOSSES
-        and not any(fields[name] for name in ("windows", "threshold", *_NEW_TERMS))
-        and all(term.q_value is None for term in fields["patterns"])
-        and all(motif.marks is None for motif in fields["motifs"])
-    ):
-        newer = ("reading", "windows", "threshold", *_NEW_TERMS)
-        fields = {name: v for name, v in fields.items() if name not in newer} | {"format": 1}
 
     def line(value: object) -> str:
         return json.dumps(value, ensure_ascii=False, allow_nan=False)
 
     parts = [f' "{k}": {line(v)}' for k, v in fields.items() if k not in _LISTS]
-    for name in filter(fields.__contains__, _LISTS):
+    for name in _LISTS:
         entries = ",".join(f"\n  {line(_plain(entry))}" for entry in fields[name])
         parts.append(f' "{name}": [{entries}\n ]')
     return "{\n" + ",\n".join(parts) + "\n}\n"
@@ -86,15 +72,11 @@ def _checked(stored: dict[str, Any]) -> dict[str, Any]:
     version = stored.pop("format")
     fields = _frozen(stored) | {"training": stored["training"]}
     if version == 1:
-        fields["reading"] = _format_1_reading(fields["alphabet"])
-        fields |= dict.fromkeys(_NEW_TERMS, ()) | {"windows": None, "threshold": 0.0}
+        fields["reading"] = {"keeps_gaps": False, "few_marks": fields["alphabet"] == "words"}
+        fields |= {"filters": (), "composition": (), "windows": None, "threshold": 0.0}
     if version not in (1, FORMAT) or not _is_sound(fields):
         raise ValueError
     return fields
-
-
-def _format_1_reading(alphabet: str) -> dict[str, bool]:
-    return {"keeps_gaps": False, "few_marks": alphabet == "words"}
 
 
 def _frozen(value: Any) -> Any:
@@ -133,7 +115,7 @@ def _is_sound(fields: Mapping[str, Any]) -> bool:
         )
 
     def is_matrix(term: Mapping[str, Any]) -> bool:
-        symbols, profile = len(alphabets.encode([], alphabet).symbols), term.get("profile", [[0]])
+        symbols, profile = len(alphabets.symbols_of(alphabet)), term.get("profile", [[0]])
         return (
             alphabet in alphabets.MOLECULES
             and isinstance(term["name"], str)

@@ -60,9 +60,10 @@ class Panel:
     def evaluate(self, sequences: Iterable[Text], labels: Any) -> dict[str, dict[str, Any]]:
         """For a dict or table of columns, each on the rows that it labels."""
         texts, measures = alphabets.as_list(sequences), {}
-        for name, cells in (containers.columns(labels) or {"": []}).items():
-            if name not in self.outputs:
-                raise InputError(f"give labels in columns named {', '.join(self.outputs)}")
+        columns = containers.columns(labels)
+        if not columns or not columns.keys() <= self.outputs.keys():
+            raise InputError(f"give labels in columns named {', '.join(self.outputs)}")
+        for name, cells in columns.items():
             if len(cells) != len(texts):
                 raise InputError(f"there are {len(cells)} labels for {len(texts)} sequences")
             with labelling.filled_rows(name, cells) as rows:

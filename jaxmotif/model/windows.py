@@ -19,9 +19,8 @@ _BATCH = 1 << 20  # symbols
 class Windows(NamedTuple):
     width: int
     longest: int  # Longer sequences are cut.
-    temperature: (
-        float | None
-    )  # Scores combine as t·log(mean(exp(s / t))); with None, as their mean.
+    # Scores combine as t·log(mean(exp(s / t))); with None, as their mean.
+    temperature: float | None
     blank: tuple[float, ...]  # [outputs] the scores where no symbol is known
 
     def starts(self, length: int) -> np.ndarray:
@@ -53,7 +52,7 @@ class Windows(NamedTuple):
             scores[usual] = score(corpus if usual.all() else corpus.take(np.flatnonzero(usual)))
         rows = np.flatnonzero(is_known & is_long)
         parts, found = (part for row in rows.tolist() for part in self.cut(corpus, row)), []
-        while taken := files.take(parts, lambda part: len(part.tokens), _BATCH):
+        for taken in files.batches(parts, lambda part: len(part.tokens), _BATCH):
             batch = joined(taken)
             found.append((score(batch), are_known(batch)))
         if found:

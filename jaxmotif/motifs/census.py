@@ -17,9 +17,7 @@ class Census(NamedTuple):
     """Of some motifs."""
 
     counts: np.ndarray  # [motifs, FRAME, symbols] in the targets' sites; a family counts as one row
-    held_out: (
-        np.ndarray
-    )  # [folds, motifs, FRAME, symbols] the part of those that each fold holds out
+    held_out: np.ndarray  # [folds, motifs, FRAME, symbols] the part that each fold holds out
     holders: np.ndarray  # [motifs, rows] whether the row holds a site
     places: np.ndarray  # [motifs, bins] the targets' sites
     axis: tuple[int, int]  # the place at which the first bin begins, and the width of each

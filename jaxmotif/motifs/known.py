@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import io
+import itertools
 import tempfile
 from collections.abc import Sequence
 from importlib.util import find_spec
@@ -14,6 +15,7 @@ import numpy as np
 from jaxmotif.data.corpus import reverse_complement_columns
 from jaxmotif.errors import InputError
 from jaxmotif.model.matrices import Known, Motif, frozen
+from jaxmotif.motifs import likeness
 from jaxmotif.system import files
 
 JASPAR = "jaspar"
@@ -37,7 +39,7 @@ class Entry(NamedTuple):
 def read(source: files.PathLike) -> list[Entry]:
     """JASPAR's CORE collection, or a file in the MEME or JASPAR format."""
     if not all(map(find_spec, ["memelite", "pyjaspar"])):
-        raise InputError('--known needs more packages; install them with `pip install ".[known]"`')
+        raise InputError('--known needs more packages; run `pip install "jaxmotif[known]"`')
     if str(source).lower() == JASPAR:
         return _jaspar()
     lines = [line.strip() for line in files.read_text(source, None).splitlines() if line.strip()]
@@ -77,12 +79,25 @@ def named(motifs: Sequence[Motif], entries: Sequence[Entry], *, both_strands: bo
         q_value = float(f"{max(q_values[own, other], 1e-300):.2e}")
         return Known(entry.name, entry.id, q_value, frozen(shares, 4), -int(offsets[own, other]))
 
-    ranks = p_values, ~_of_best_taxon(entries, p_values), q_values > _LEVEL
+    is_named = q_values <= _LEVEL
+    for own, other in np.argwhere(is_named):
+        pair = np.array(motifs[own].probabilities), entries[other].probabilities
+        is_named[own, other] = _one_holds_the_other(*pair, both_strands=both_strands)
+    ranks = p_values, ~_of_best_taxon(entries, p_values), ~is_named
     best = np.lexsort(np.broadcast_arrays(*ranks))[:, :_MATCHES]
     return [
-        motif._replace(known=tuple(match(n, at) for at in best[n] if q_values[n, at] <= _LEVEL))
-        for n, motif in enumerate(motifs)
+        motif._replace(
+            known=tuple(match(number, at) for at in best[number] if is_named[number, at])
+        )
+        for number, motif in enumerate(motifs)
     ]
+
+
+def _one_holds_the_other(first: np.ndarray, second: np.ndarray, *, both_strands: bool) -> bool:
+    """Tomtom also passes long motifs that share little more than their blank columns."""
+    pairs = itertools.permutations([first - 0.25, second - 0.25])
+    pieces = (likeness.cosines(*pair, both_strands=both_strands)[1] for pair in pairs)
+    return max(pieces) >= likeness.ALIKE
 
 
 def _of_best_taxon(entries: Sequence[Entry], p_values: np.ndarray) -> np.ndarray:

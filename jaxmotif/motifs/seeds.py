@@ -87,9 +87,8 @@ def _counter(sample: Sample, side: int) -> _Counter:
         counts = np.bincount(numbered(shape), minlength=numbers[-1] + 1)
         if not sample.tiles.both_strands:
             return counts[numbers]
-        others = _other_strand(
-            len(shape)
-        )  # One of a word and its reverse complement stands for both.
+        # One of a word and its reverse complement stands for both.
+        others = _other_strand(len(shape))
         return (counts[numbers] + counts[others] * (numbers != others)) * (numbers <= others)
 
     return count

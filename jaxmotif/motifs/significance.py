@@ -17,9 +17,8 @@ from jaxmotif.motifs.tiles import UNIT, Hits, Probe
 
 WIDEST_WINDOW = 15
 _MARGIN = 1.2
-_UNPROMISING = (
-    -15.0
-)  # Where nearly all targets hold a site, the test finds up to twice the promise.
+# Where nearly all targets hold a site, the test finds up to twice the promise.
+_UNPROMISING = -15.0
 _MOST_PENALTY = 12  # that a site may have; a mismatch costs 1 or 2
 _KIND_PRIORS = {1: 2.0, 2: 0.6}  # for a column's kind by its letters; 0.15 for more
 _WEAK_PRIOR, _FREE_PRIOR = 0.35, 0.6

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from jaxmotif.core import metrics
+from jaxmotif.core.palette import COLOURS
 from jaxmotif.core.settings import MAPPING, TEXT, Rule, Settings, setting, whole
 from jaxmotif.data import labels, reading
 from jaxmotif.data.dataset import Dataset
@@ -56,6 +57,7 @@ def study(config: Config) -> engine.Study:
             reading.read(**arguments(folders[job[0]], s), label_column=column)
             for s in ("train", "test")
         )
+        options = {"loss": train.implied_loss(), "groups": train.groups} | options
         with train.located_errors():
             return pipeline.fit(train.sequences, train.labels, **options), test
 
@@ -95,9 +97,8 @@ def _bootstrap(truth: labels.Labels, scores: np.ndarray, measure: str) -> list[f
         if measure == "pearson":  # Ranking 40,000 rows for each resample would be wasted.
             found = metrics.pearson(truth.values[rows], scores[rows, 0])
         else:
-            found = metrics.summarize(truth._replace(values=truth.values[rows]), scores[rows])[
-                measure
-            ]
+            drawn = truth._replace(values=truth.values[rows])
+            found = metrics.summarize(drawn, scores[rows])[measure]
         return np.nan if found is None else found
 
     rng, count = np.random.default_rng(0), len(scores)
@@ -124,7 +125,7 @@ def _summarize(runs: intervals.Runs, names: tuple[str, ...]) -> intervals.Files:
                 f"{seconds:.1f}",
             ]
         )
-        colour = figures.COLOURS[["auc", "accuracy", "pearson"].index(measure)]
+        colour = COLOURS[["auc", "accuracy", "pearson"].index(measure)]
         axis.plot([low, high], [number] * 2, color=colour)
         axis.plot(score, number, "o", color=colour, label=measure)
     axis.set(

@@ -61,10 +61,10 @@ def _figure2(runs: Runs) -> Files:
     kinds, sizes = (sorted({cell[at] for cell in found}) for at in range(2))
     figure, axes = figures.panels(1, len(kinds), sharey=True)
     for (kind, size, network), points in intervals.curves(found).items():
-        axis, colour = axes[0, kinds.index(kind)], sizes.index(size) % len(figures.COLOURS)
+        axis, colour = axes[0, kinds.index(kind)], sizes.index(size) % len(COLOURS)
         label = f"{size} symbols, {_NETWORKS.get(network, network)}"
         figures.line(
-            axis, points, label=label, color=figures.COLOURS[colour], ls=_STROKES.get(network, ":")
+            axis, points, label=label, color=COLOURS[colour], ls=_STROKES.get(network, ":")
         )
         axis.set(title=kind.replace("_", " "), xlabel="sequence length", ylim=(0, 1.02))
     axes[0, 0].set(ylabel="entropy, bits")
@@ -110,7 +110,7 @@ def _against(runs: Runs, names: Sequence[str]) -> bytes:
         found = intervals.estimate(runs, "entropy", ["motif_kind", "network", name])
         for (kind, network), points in intervals.curves(found).items():
             label = f"{kind.replace('_', ' ')}, {_NETWORKS.get(network, network)}"
-            colour = figures.COLOURS[kind == "shift_invariant"]
+            colour = COLOURS[kind == "shift_invariant"]
             figures.line(axis, points, label=label, color=colour, ls=_STROKES.get(network, ":"))
         axis.set(xlabel=name.replace("_", " "), ylim=(0, 1.02))
         axis.locator_params("x", integer=runs[name].dtype.kind == "i")

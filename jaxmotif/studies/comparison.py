@@ -2,12 +2,13 @@
 
 import dataclasses
 import itertools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
 
 from jaxmotif.bias import training
+from jaxmotif.core.palette import COLOURS
 from jaxmotif.core.settings import around, axis_of, one_of, setting, whole
 from jaxmotif.fitting import pipeline
 from jaxmotif.studies import bias as untrained
@@ -44,14 +45,16 @@ def run(shape: tuple[Config, str, untrained.Shape, int, int], data: trained.Data
     network = trained.random_network(name, engine.key(data.key), padded, length, config.hidden)
     if name != method:
         return trained.accuracy(training.fit_read_out(network, data.sequences, data.labels), data)
-    schedule: dict[str, Any] = {
-        "rounds": 1,
-        "steps": config.steps,
-        "learning_rate": config.learning_rate,
-    }
-    return training.train(
-        network, *data[1:3], lambda found: trained.accuracy(found, data), **schedule
-    )[-1]
+    accuracies = training.train(
+        network,
+        data.sequences,
+        data.labels,
+        lambda found: trained.accuracy(found, data),
+        rounds=1,
+        steps=config.steps,
+        learning_rate=config.learning_rate,
+    )
+    return accuracies[-1]
 
 
 def seql_accuracy(config: Config, data: trained.Data) -> float:
@@ -59,9 +62,14 @@ def seql_accuracy(config: Config, data: trained.Data) -> float:
         ["".join(map(chr, row)) for row in (rows + ord("A")).tolist()]
         for rows in (data.sequences, data.test_sequences)
     )
-    limits: dict[str, Any] = {"max_gap": config.max_gap, "wildcard_length": config.wildcard_length}
     model = pipeline.fit(
-        train, data.labels, alphabet="chars", positions=True, stages="patterns", **limits
+        train,
+        data.labels,
+        alphabet="chars",
+        positions=True,
+        stages="patterns",
+        max_gap=config.max_gap,
+        wildcard_length=config.wildcard_length,
     )
     return float(np.mean(model.predict(test) == data.test_labels))
 
@@ -128,7 +136,7 @@ def _summarize(runs: intervals.Runs, base: dict[str, int], config: Config) -> in
         )
         for (method,), points in intervals.curves(found).items():
             style = {
-                "color": figures.COLOURS[METHODS.index(method) - 1],
+                "color": COLOURS[METHODS.index(method) - 1],
                 "ls": "--" if "untrained" in method else "-",
             }
             figures.line(axes[row, column], points, label=method.replace("_", " "), **style)

@@ -6,6 +6,7 @@ import functools
 import hashlib
 import itertools
 import json
+import logging
 import os
 from typing import Any, NamedTuple
 
@@ -37,6 +38,8 @@ _READING += [f"{role}_column" for role in ("sequence", "label", "weight", "group
 _OPTIONS = {field.name for field in dataclasses.fields(PatternOptions)}
 _OPTIONS |= {"positive_class", "class_weight", "keep_na"}
 
+_log = logging.getLogger(__name__)
+
 
 @dataclasses.dataclass(frozen=True)
 class Config(Settings):
@@ -57,7 +60,7 @@ class Config(Settings):
     loss: tuple[Any, ...] = setting(("auto",), one_of("auto", *losses.LOSSES, or_function=True))
     seeds: int = setting(5, whole(1, 100_000))
     resample: str = setting("bootstrap", one_of("bootstrap", "subsample"))
-    max_steps: int = setting(300, whole(1, 100_000))
+    max_steps: int = setting(3000, whole(1, 100_000))
 
 
 class Job(NamedTuple):
@@ -182,9 +185,8 @@ def _prepare(config: Config) -> Prepared:
     with read.located_errors():
         if isinstance(read.labels, dict):
             raise InputError("config.label_column must name one column")
-        data = preparing.prepare(read.sequences, read.labels, read.weights, read.groups, options)[
-            ""
-        ]
+        columns = preparing.prepare(read.sequences, read.labels, read.weights, read.groups, options)
+    [data] = columns.values()
     return data._replace(corpus=data.corpus._replace(tokens=data.corpus.tokens[:]))
 
 
@@ -219,7 +221,9 @@ def _summarize(runs: intervals.Runs, measure: str) -> intervals.Files:
     axes[1].set_ylim(bottom=0)
     title = "Score and size against the penalty, with 95% intervals over resamples"
     if stopped := np.count_nonzero(~runs["converged"]):
-        title += f"\n{stopped} of {len(runs['converged'])} runs stopped at config.max_steps"
+        remark = f"{stopped} of {len(runs['converged'])} runs stopped at config.max_steps"
+        _log.warning(remark)
+        title += f"\n{remark}"
     return written | {"seql.png": figures.png(figure, title)}
 
 

@@ -175,15 +175,14 @@ def run(shape: Shape, inputs: tuple[Any, ...]) -> dict[str, jax.Array]:
     state = greedy.init(table, 2 * jnp.arctanh(mean) if shape.loss == "logistic" else mean)
     first, _ = derivatives(Problem(targets, weights, 0, 0), loss, state.scores)
     problem = Problem(targets, weights, share * abs(scan.gradients(table, first)).max(), 0.0)
-    settings: dict[str, Any] = {
-        "features": Features(rescale=shape.rescale),
-        "min_support": 2,
-        "rows": shape.size,
-    }
+    features = Features(rescale=shape.rescale)
 
     def advance(carry: Any) -> Any:
         state, steps, _, ratios = carry
-        ratio = bound.pruning_ratio(table, derivatives(problem, loss, state.scores)[0], **settings)
+        residuals, _ = derivatives(problem, loss, state.scores)
+        ratio = bound.pruning_ratio(
+            table, residuals, features=features, min_support=2, rows=shape.size
+        )
         most = jnp.minimum(_STEPS_A_RATIO, shape.max_steps - steps)
         state, taken, left = greedy.run(table, problem, state, most, loss=loss)
         return state, steps + taken, left, ratios + ratio * taken

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from jaxmotif.core.palette import COLOURS
 from jaxmotif.sweep import figures, intervals
 from jaxmotif.sweep.intervals import Files, Runs
 
@@ -25,7 +26,7 @@ def summarize(runs: Runs, base: dict[str, Any]) -> Files:
         for row, measures in enumerate(_PANELS):
             for measure in (m for m in measures if np.isfinite(varied[m]).any()):
                 points = intervals.curves(intervals.estimate(varied, measure, [name]))[()]
-                colour = (*figures.COLOURS, "grey")[_MEASURES.index(measure)]
+                colour = (*COLOURS, "grey")[_MEASURES.index(measure)]
                 figures.line(
                     axes[row, column], points, color=colour, label=measure.replace("_", " ")
                 )

@@ -12,6 +12,7 @@ import numpy as np
 
 from jaxmotif import bias
 from jaxmotif.bias import training
+from jaxmotif.core.palette import COLOURS
 from jaxmotif.core.settings import Settings, one_of, real, setting, whole
 from jaxmotif.studies import bias as untrained
 from jaxmotif.sweep import engine, figures, intervals
@@ -57,7 +58,6 @@ _draw = jax.jit(untrained.draw, static_argnums=0)
 def draw(job: untrained.Job, size: int) -> Data:
     """The bias study's sequences for this job, and as many fresh ones."""
     config = untrained.Config(sequences=size)
-    untrained.check(config, job)
     shape, inputs = untrained.job_shape(config, job), untrained.job_inputs(config, job)
     train, test = (jax.device_get(_draw(shape, inputs, fresh)) for fresh in (False, True))
     return Data(
@@ -99,17 +99,19 @@ def run(shape: tuple[Config, str, untrained.Shape], data: Data) -> tuple[jax.Arr
             untrained.network_keys(key, config.hidden)[0], points, groups=config.groups
         )
         found = bias.kmeans(points, centres)
-        return bias.entropy(found.assignments, data.labels, groups=config.groups), accuracy(
-            classifier, data
-        )
+        bits = bias.entropy(found.assignments, data.labels, groups=config.groups)
+        return bits, accuracy(classifier, data)
 
     network = random_network(name, key, padded, config.length, config.hidden)
-    schedule: dict[str, Any] = {
-        "rounds": config.rounds,
-        "steps": _round_steps(config),
-        "learning_rate": config.learning_rate,
-    }
-    return training.train(network, data.sequences, data.labels, observe, **schedule)
+    return training.train(
+        network,
+        data.sequences,
+        data.labels,
+        observe,
+        rounds=config.rounds,
+        steps=_round_steps(config),
+        learning_rate=config.learning_rate,
+    )
 
 
 def study(config: Config) -> engine.Study:
@@ -156,9 +158,7 @@ def _summarize(runs: intervals.Runs, config: Config) -> intervals.Files:
         written[f"{measure}.csv"] = intervals.as_csv(found, measure, by)
         for (kind, network), points in intervals.curves(found).items():
             axis = axes[row, config.motif_kind.index(kind)]
-            figures.line(
-                axis, points, label=network, color=figures.COLOURS[NETWORKS.index(network)]
-            )
+            figures.line(axis, points, label=network, color=COLOURS[NETWORKS.index(network)])
             axis.set(**{"xlabel": "training step"} if row else {"title": kind.replace("_", " ")})
     axes[0, 0].set(ylabel="entropy, bits")
     axes[1, 0].set(ylabel="held-out accuracy")

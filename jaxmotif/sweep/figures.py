@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from jaxmotif.core.palette import COLOURS as COLOURS
-
 
 def panels(
     rows: int, columns: int, *, size: tuple[float, float] = (4.6, 3.6), **shared: Any

@@ -113,6 +113,12 @@ def take(
     return taken
 
 
+def batches(items: Iterator[Item], size: Callable[[Item], int], most: int) -> Iterator[list[Item]]:
+    """All items, as `take` gives them."""
+    while batch := take(items, size, most):
+        yield batch
+
+
 def size(*paths: PathLike | None) -> int:
     """The bytes of files, and of the files in folders. A pipe or a missing file has none."""
     given = map(Path, filter(None, paths))

@@ -5,7 +5,7 @@ import functools
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
 import jax
@@ -15,6 +15,7 @@ from jaxmotif.system import runtime
 Result = TypeVar("Result")
 
 _NAME = "jaxmotif-fit"
+_own = threading.local()
 
 
 def each(function: Callable[..., Result], *arguments: Iterable[Any]) -> list[Result]:
@@ -22,6 +23,8 @@ def each(function: Callable[..., Result], *arguments: Iterable[Any]) -> list[Res
 
     A lone call stays with its caller, so that it can use the threads in turn.
     """
+    if hasattr(_own, "ended") and _own.ended.is_set():
+        raise CancelledError
     calls = list(zip(*arguments, strict=False))
     if len(calls) == 1 or threading.current_thread().name.startswith(_NAME):
         return [function(*own) for own in calls]
@@ -41,11 +44,18 @@ def each(function: Callable[..., Result], *arguments: Iterable[Any]) -> list[Res
 
 @contextlib.contextmanager
 def pool(count: int) -> Iterator[ThreadPoolExecutor]:
-    """Threads of the caller's own, which end with the block."""
-    workers = ThreadPoolExecutor(count, initializer=_settings, initargs=(runtime.default_device(),))
+    """Threads of the caller's own, which end with the block, or in their next `each` after it."""
+    device, ended = runtime.default_device(), threading.Event()
+
+    def begin() -> None:
+        _settings(device)
+        _own.ended = ended
+
+    workers = ThreadPoolExecutor(count, initializer=begin)
     try:
         yield workers
     finally:
+        ended.set()
         workers.shutdown(cancel_futures=True)
 
 

@@ -27,9 +27,8 @@ def parse(rows: Iterator[Row], source: Source, separator: str = "") -> Iterator[
     else:
         at, names = found
         below = itertools.chain(top[at + 1 :], rows)
-        body = itertools.chain(
-            row for row in below if row[1] != top[at][1]
-        )  # Joined files repeat it.
+        # Joined files repeat the header.
+        body = itertools.chain(row for row in below if row[1] != top[at][1])
     return under(
         names, body, source, has_header=found is not None, separator=separator, least=width
     )

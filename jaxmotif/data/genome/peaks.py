@@ -48,7 +48,7 @@ class Cutter:
         if self.width == "auto":
             self.width = _usual_width(found)
         rest, first = map(self._window, found), 0
-        while loci := files.take(rest, lambda locus: locus.end - locus.start, tables.BATCH):
+        for loci in files.batches(rest, lambda locus: locus.end - locus.start, tables.BATCH):
             rows = slice(first, first := first + len(loci))
             sequences = [sequence(self.genome, locus) for locus in loci]
             yield table._replace(

@@ -77,7 +77,7 @@ def from_extra(package: str, purpose: str) -> Any:
         return importlib.import_module(package)
     except ImportError:
         raise InputError(
-            f'{purpose} needs {package}; install it with `pip install ".[genome]"`'
+            f'{purpose} needs {package}; run `pip install "jaxmotif[genome]"`'
         ) from None
 
 

@@ -1,5 +1,6 @@
 """Composition: a dense model of many small terms."""
 
+import logging
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,16 +15,11 @@ from jaxmotif.system.budget import Budget
 
 _MOST_COUNTS = 30_000_000  # Past so many, it learns from a sample of the rows.
 _COUNT_BYTES = 100  # of the budget; each takes about half of that
-_COUNTS = {
-    "short": 1,
-    "gapped": 4,
-    "pair": 8,
-    "place": 2,
-    "phrase": 2,
-    "piece": 16,
-    "run": 4,
-}  # for a symbol
+# Of each kind, for a symbol:
+_COUNTS = {"short": 1, "gapped": 4, "pair": 8, "place": 2, "phrase": 2, "piece": 16, "run": 4}
 _PEPTIDE, _LONGEST_PLACED = 50, 1000  # symbols
+
+_log = logging.getLogger(__name__)
 
 
 def kinds(data: Prepared) -> list[str]:
@@ -45,7 +41,7 @@ def kinds(data: Prepared) -> list[str]:
 
 def fit(data: Prepared, name: str, blocks: Sequence[str]) -> Findings | None:
     """None if no term varies. Classes are balanced, so that a rare one shapes the weights too."""
-    truth, masks, rows = data.truth, data.validation.masks, _sample(data, blocks)
+    truth, masks, rows = data.truth, data.validation.masks, _sample(data, name, blocks)
     corpus = data.corpus if len(rows) == len(data.weights) else data.corpus.take(rows)
     both_strands = data.options.strands == "both"
     design = dense.design(corpus, blocks, len(truth.targets), both_strands=both_strands)
@@ -75,8 +71,10 @@ def fit(data: Prepared, name: str, blocks: Sequence[str]) -> Findings | None:
     return Findings(name, scores, p_value <= findings.OTHER_CHANCE / 3, fit_all)
 
 
-def _sample(data: Prepared, blocks: Sequence[str]) -> np.ndarray:
+def _sample(data: Prepared, name: str, blocks: Sequence[str]) -> np.ndarray:
     rows = np.random.default_rng(data.options.seed).permutation(np.flatnonzero(data.weights))
-    counts = min(_MOST_COUNTS, Budget.of(data.options.memory).total / _COUNT_BYTES)
-    most = counts / max(sum(_COUNTS.get(kind, 0) for kind in blocks), 2)
-    return np.sort(rows[: 1 + np.searchsorted(data.corpus.lengths[rows].cumsum(), most)])
+    counts = data.corpus.lengths[rows].cumsum() * max(sum(_COUNTS.get(own, 0) for own in blocks), 2)
+    affordable = Budget.of(data.options.memory).total / _COUNT_BYTES
+    if affordable < min(counts[-1], _MOST_COUNTS):
+        _log.warning("%s learns from a sample of the rows, to stay within --memory", name)
+    return np.sort(rows[: 1 + np.searchsorted(counts, min(affordable, _MOST_COUNTS))])

@@ -88,14 +88,18 @@ class Tables:
             sums = tally(*arguments, size=coarse_bucket(patterns + 1, 1 << 15), counts=self._counts)
         return (np.asarray(sums)[1 : 1 + patterns].T >> terms.tag_bits) * terms.unit
 
-    def nodes(self, offsets: Offsets, cells: np.ndarray, wanted: np.ndarray) -> Nodes:
-        """The patterns that are wanted, of those that `sums` has listed."""
+    def nodes(
+        self, offsets: Offsets, cells: np.ndarray, wanted: np.ndarray, step: int = 1
+    ) -> Nodes:
+        """The patterns that are wanted, of those that `sums` has listed, at every step-th place."""
         numbers = np.append(0, np.cumsum(wanted) * wanted)
-        numbers = numbers.astype(np.min_scalar_type(numbers.max())).take(cells[: len(self._digits)])
+        numbers = numbers.astype(np.min_scalar_type(numbers.max())).take(
+            cells[: len(self._digits) : step]
+        )
         kept = np.flatnonzero(numbers > 0)
         kept = kept.take(np.argsort(numbers.take(kept), kind="stable"))
         sizes = np.diff(np.flatnonzero(changes(numbers.take(kept))), append=len(kept))
         span = offsets[-1] + 1
         wildcards = (1 << span) - 1 - sum(1 << offset for offset in offsets)
         fields = sizes, np.full_like(sizes, span), np.full_like(sizes, wildcards)
-        return Nodes(self._places.take(kept), self._rows.take(kept), *fields)
+        return Nodes(self._places[::step][kept], self._rows[::step][kept], *fields)

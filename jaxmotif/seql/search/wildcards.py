@@ -26,7 +26,8 @@ from jaxmotif.system import runtime, threads
 MOST_SYMBOLS = 2_000_000_000  # Places are int32.
 _WIDEST_TABLE = 32  # symbols
 _ROUGH = 3  # times the threshold that a bound must reach for a rough search to go deeper
-_WORTH_A_TABLE = 0.1  # of a shape's occurrences, if the bound leaves so many
+_WORTH_A_TABLE = 0.1  # of the text, if the bound leaves so much of it
+_SAMPLED_PLACES = 4096
 _SAMPLED = 8  # occurrences, which nearly always show that a wildcard is needed
 _WORK_PER_TOKEN = 2000  # occurrences that one search may read
 _LEAST_WORK = 300_000_000
@@ -147,8 +148,7 @@ class _Search:
         wanted &= shape[-1] >= len(shape)  # It has a wildcard.
         is_live = larger > bound.sum_needed(max(self._threshold, self._deeper)) - terms.slack
         is_live &= bool(longer)
-        is_crowded = larger[is_live].sum() > _WORTH_A_TABLE * larger.sum()
-        if is_crowded and len(shape) < tree.tables.most_symbols:
+        if len(shape) < tree.tables.most_symbols and self._is_crowded(shape, cells, is_live):
             self.shapes = longer
         else:
             wanted |= is_live
@@ -165,6 +165,14 @@ class _Search:
             waiting += chunks(self._grow(nodes))
             self._allowance.spend(len(nodes.places) * self._tree.following.shape[1], waiting)
         return self
+
+    def _is_crowded(self, shape: tables.Offsets, cells: np.ndarray, is_live: np.ndarray) -> bool:
+        """Whether lists would hold much of the text, by a sample. They drop needless wildcards."""
+        assert self._tree.tables
+        step = self._tree.text.size // _SAMPLED_PLACES | 1
+        sample = self._tree.tables.nodes(shape, cells, is_live, step)
+        may_stay = self._are_needed(sample, shape) | (sample.sizes < _SAMPLED)
+        return bool(step * sample.sizes[may_stay].sum() > _WORTH_A_TABLE * self._tree.text.size)
 
     def _are_needed(self, nodes: Nodes, shape: tables.Offsets) -> np.ndarray:
         """[nodes] whether each of its wildcards stands for more than one symbol."""

@@ -63,4 +63,4 @@ def _descend(
 def _leeways(columns: Sequence[Column]) -> np.ndarray:
     """For a rough solution. A frequent pattern's violation is slow to remove, and worth little."""
     sizes = np.array([len(column.rows) for column in columns])
-    return np.maximum(sizes / np.median(sizes), 1) if columns else sizes
+    return np.maximum(sizes / np.median(sizes), 1) if columns else np.ones(0)
