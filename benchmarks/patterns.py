@@ -7,7 +7,7 @@ import numpy as np
 
 import jaxmotif
 from benchmarks import datasets, timing
-from benchmarks.fit import cpp, fit
+from benchmarks.fit import fit
 from jaxmotif.core import metrics
 
 CASES = [
@@ -28,18 +28,13 @@ PROTEIN_OPTIONS = [
 
 
 def options(data: Path) -> None:
-    timing.header(
-        "Set", "Option", "Score without", "With", "s without", "With", "Peak MB", "C++, s"
-    )
+    timing.header("Set", "Option", "Score without", "With", "s without", "With")
     for name, base, option in CASES:
         (plain, _, before), (timed, _, after) = (
             fit(data / name, *base.split(), *extra) for extra in ([], [option])
         )
-        timing.row(
-            *(name, f"`{base} {option}`".replace("` ", "`"), f"{before:.3f}", f"{after:.3f}"),
-            *(f"{plain.warm:.1f}", f"{timed.warm:.1f}", f"{timed.peak_mb:.0f}"),
-            f"{cpp(data / name).seconds:.1f}" if base else "",
-        )
+        flags, scores = f"`{base} {option}`".replace("` ", "`"), (f"{before:.3f}", f"{after:.3f}")
+        timing.row(name, flags, *scores, f"{plain.warm:.1f}", f"{timed.warm:.1f}")
 
 
 def family_folds(sequences: np.ndarray, is_positive: np.ndarray) -> np.ndarray:

@@ -145,7 +145,9 @@ def _values(
     knots = on_strands(layer.knots, form) + layer.biases[:, None]
     kernel = jnp.concat([letters, knots], axis=2).reshape(strands * count, -1)
     scores = jnp.concatenate(inputs, 2, jnp.float32) @ kernel.T
-    scores += on_strands(layer.places, form).reshape(strands * count, -1).T
+    places = on_strands(layer.places, form).reshape(strands * count, -1)
+    # The product lays them out anew. A plain transpose would fuse with `exp` and triple its time.
+    scores += jnp.eye(places.shape[1]) @ places.T
     is_site = (positions < lengths)[..., None]
     if bounds is not None:
         first, last = bounds.reshape(2, -1)
