@@ -11,10 +11,10 @@ SETS = ["dna-zzz3", "gue-core-all", "rna-pum2", "reg-pbm-cebpb", "code-arch", "d
 
 
 def compare(name: str, flags: list[str], clone: Path, folder: Path) -> None:
-    """The two take turns, and each one's best of three runs counts, or of two long ones."""
+    """The two take turns, and each one's best of three runs counts. A long run needs no repeat."""
     command = ["-m", "jaxmotif", "fit", *flags, "--report=false"]
     now, before = [], []
-    while len(now) < 2 or (len(now) < 3 and before[0] < 15):
+    while len(now) < 3 and sum(before) < 30:
         with tempfile.TemporaryDirectory() as out:
             own = [*command, "--stages=patterns", f"--out={out}/now"]
             now.append(timing.run(own, str(folder)).seconds)

@@ -103,6 +103,7 @@ class _Work:
     found: list[Findings]  # in the order in which they may take credit
     record: dict[str, Any]
     discovered: Discovery | None = None
+    signatures: list[dict[str, Any]] | None = None
 
     @property
     def has_signal(self) -> bool:
@@ -126,6 +127,7 @@ def _fit(columns: Mapping[str, Prepared], progress: Callable[[str], None]) -> li
         if "motifs" in first.stages:
             progress("looking for motifs")
             found = spare.submit(motifs.discover, prepared)
+        strings = [spare.submit(signatures.record, own) for own in prepared if _gets_rules(own)]
         space = patterns.index(first, progress) if "patterns" in first.stages else None
         works = [_makeup_and_patterns(own, name, space, progress) for name, own in columns.items()]
         if not first.options.max_patterns:
@@ -133,6 +135,8 @@ def _fit(columns: Mapping[str, Prepared], progress: Callable[[str], None]) -> li
             space = None  # The other stages can use its memory.
         runtime.release_memory()
         _add_motifs_and_composition(works, found, progress)
+        for work, own in zip(works, strings, strict=False):
+            work.signatures = own.result()
     models = [_small(w, space, progress) if space else _mixed(w) for w in works]
     _dismiss(space)
     return models
@@ -172,6 +176,10 @@ def _add_motifs_and_composition(
             progress("fitting composition")
         for work, bank in zip(works, banks, strict=True):
             work.found += filter(None, [bank, pending[work].result() if work in pending else None])
+
+
+def _gets_rules(data: Prepared) -> bool:
+    return data.options.alphabet in alphabets.BINARY and bool(data.truth.classes)
 
 
 def _dismiss(space: Space | None) -> None:
@@ -220,8 +228,8 @@ def _finished(work: _Work, model: Model, scores: np.ndarray, record: dict[str, A
         model = model.with_threshold(_threshold(rate, model, data, scores[0]))
     record = _record(data, work.record) | {"found_nothing": not work.has_signal} | record
     record |= findings.validation(data, scores - model.threshold).record()
-    if data.options.alphabet in alphabets.BINARY and data.truth.classes:
-        record["signatures"] = signatures.record(data)
+    if work.signatures is not None:
+        record["signatures"] = work.signatures
     return dataclasses.replace(model, training=record)
 
 
