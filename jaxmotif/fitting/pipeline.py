@@ -32,6 +32,7 @@ from jaxmotif.system.hosts import ALONE, Hosts, current, sharing
 _UNRECORDED = ("memory", "index", "known")  # They describe the machine, not the model.
 _PERFECT = 0.9995  # AUC, or Pearson's r
 _WARMEST = 2.0  # Past this, the other windows would drown a true site.
+_ROOM_FOR_BOTH = 10_000_000  # symbols; past them, discovery waits for the index's memory
 _FAR_LONGER = 1.25  # than the longest row
 
 
@@ -122,11 +123,16 @@ class _Work:
 def _fit(columns: Mapping[str, Prepared], progress: Callable[[str], None]) -> list[Model]:
     """The label columns share one index, one list of motifs and one bank."""
     prepared = list(columns.values())
-    first, found = prepared[0], None
+    first = prepared[0]
     with threads.pool(1) as spare:  # The patterns mostly keep one core busy.
-        if "motifs" in first.stages:
+
+        def discover() -> Future[list[Discovery]] | None:
+            if "motifs" not in first.stages:
+                return None
             progress("looking for motifs")
-            found = spare.submit(motifs.discover, prepared)
+            return spare.submit(motifs.discover, prepared)
+
+        found = discover() if len(first.corpus.tokens) < _ROOM_FOR_BOTH else None
         strings = [spare.submit(signatures.record, own) for own in prepared if _gets_rules(own)]
         space = patterns.index(first, progress) if "patterns" in first.stages else None
         works = [_makeup_and_patterns(own, name, space, progress) for name, own in columns.items()]
@@ -134,7 +140,7 @@ def _fit(columns: Mapping[str, Prepared], progress: Callable[[str], None]) -> li
             _dismiss(space)
             space = None  # The other stages can use its memory.
         runtime.release_memory()
-        _add_motifs_and_composition(works, found, progress)
+        _add_motifs_and_composition(works, found or discover(), progress)
         for work, own in zip(works, strings, strict=False):
             work.signatures = own.result()
     models = [_small(w, space, progress) if space else _mixed(w) for w in works]
