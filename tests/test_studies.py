@@ -111,7 +111,7 @@ TINY = {"length": 10, "size": 100, "hidden": 5, "seeds": 2, "steps": 60}
 TINY |= {"motif_kind": "position_dependent", "motif_fraction": 0.5}
 
 
-def test_training_starts_from_the_bias_studys_entropies_and_learns(tmp_path):
+def test_training_starts_from_the_bias_studys_entropies_and_learns(quick_compilation, tmp_path):
     runs = trained.run_sweep(tmp_path, **config_of("trained") | TINY | {"rounds": 2})
     shared = {name: TINY[name] for name in ("length", "hidden", "seeds", "motif_fraction")}
     expected = jaxmotif.bias_sweep(alphabet_size=4, wildcard_fraction=0.2, sequences=100, **shared)

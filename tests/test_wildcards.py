@@ -20,6 +20,7 @@ GAPS = [{"max_gap": 1}, {"max_wildcards": 2}, {"max_gap": 2, "max_wildcards": 3}
 @pytest.mark.parametrize("options", OPTIONS, ids=str)
 def test_the_search_finds_exactly_the_strongest(options, gaps, monkeypatch):
     monkeypatch.setattr(nodes, "_CHUNK", 40)
+    monkeypatch.setattr(tables, "LEAST_PLACES", 0)
     for seed in range(3):
         sequences = generate.awkward(seed, rows=20, longest=9)
         expected = oracle.distinct_features(sequences, **options, **gaps)
@@ -105,6 +106,7 @@ def test_a_motif_at_a_position_comes_back_and_is_hinted_at(caplog):
 @pytest.mark.parametrize("features", ["presence", "counts"])
 def test_repeats_do_not_multiply_the_shapes(features, monkeypatch):
     monkeypatch.setattr(wildcards, "_LEAST_WORK", 0)
+    monkeypatch.setattr(tables, "LEAST_PLACES", 0)
     sequences = ["CA" * (100 + row) + "AAC" * (row % 2) for row in range(100)]
     options = {"max_gap": 3, "penalty": 5, "strands": "given", "features": features}
     model = jaxmotif.fit(sequences, [0, 1] * 50, **options)

@@ -19,6 +19,7 @@ Offsets = tuple[int, ...]  # of a shape's symbols; (0, 2, 3) is X*XX
 
 _MOST_CELLS = 1 << 18  # Larger tables would leave the cache.
 _PLACES_FOR_A_CELL = 2
+LEAST_PLACES = 50_000  # In a shorter text, each table's set-up would cost more than it saves.
 
 
 def most_symbols(tokens: np.ndarray) -> int:

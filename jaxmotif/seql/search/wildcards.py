@@ -73,7 +73,7 @@ class Tree:
         self.following = np.stack(following, axis=1)
         may_start = tokens != BREAK if features.counts else self._distinct_starts(tokens, rows)
         self.tables, self.symbols = None, list[Nodes]()
-        if tables.most_symbols(tokens) > 1:
+        if len(tokens) >= tables.LEAST_PLACES and tables.most_symbols(tokens) > 1:
             self.tables = tables.Tables(tokens, rows, may_start, counts=features.counts)
             return
         places = np.flatnonzero(may_start)
