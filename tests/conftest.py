@@ -21,12 +21,16 @@ def pytest_configure(config):
 
 @pytest.fixture
 def quick_compilation():
-    """For tests that compile much and compute little."""
+    """For tests that compile much and compute little.
+
+    Such kernels round differently, so they are dropped before another test can reuse them.
+    """
     import jax
 
     jax.config.update("jax_disable_most_optimizations", True)
     yield
     jax.config.update("jax_disable_most_optimizations", False)
+    jax.clear_caches()
 
 
 @pytest.fixture

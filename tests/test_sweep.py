@@ -32,7 +32,7 @@ def by_run(runs):
     return dict(zip(rows, runs["entropy"], strict=True))
 
 
-def test_results_ignore_batch_size_devices_and_the_rest_of_the_grid(quick_compilation):
+def test_results_ignore_batch_size_devices_and_the_rest_of_the_grid():
     study = bias.study(bias.Config.of(SMALL))
     expected = by_run(engine.run(study))
     assert len(expected) == 48 and len(set(expected.values())) > 30
@@ -236,9 +236,7 @@ def test_a_bad_config_names_its_field(fields):
         jaxmotif.bias_sweep(**fields)
 
 
-def test_the_other_readings(
-    quick_compilation,
-):
+def test_the_other_readings(quick_compilation):
     def recurrent(**reading):
         runs = jaxmotif.bias_sweep(
             alphabet_size=4, motif_fraction=0.2, network="recurrent", **reading
