@@ -8,6 +8,7 @@ from typing import Any
 from jaxmotif import errors
 from jaxmotif.data.alphabets import Text
 from jaxmotif.data.genome.loci import Locus
+from jaxmotif.data.places import Places
 from jaxmotif.errors import InputError, LabelError, RowError
 
 
@@ -24,9 +25,9 @@ class Dataset:
 
     ids: list[str]
     sequences: Sequence[Text]
-    places: list[str]
+    places: Places
     labels: Any = None
-    label_places: list[str] | None = None
+    label_places: Places | None = None
     weights: list[str] | None = None
     groups: list[str] | None = None
     columns: dict[str, str] = dataclasses.field(default_factory=dict)  # role: name in the header

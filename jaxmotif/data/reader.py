@@ -2,7 +2,9 @@
 
 import dataclasses
 import itertools
+import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from jaxmotif.data import columns, formats, joining, stored, titles
 from jaxmotif.data import table as tables
@@ -11,6 +13,7 @@ from jaxmotif.data.formats import delimited
 from jaxmotif.data.formats.source import Expected
 from jaxmotif.data.genome import loci, peaks
 from jaxmotif.data.genome.peaks import Cutter
+from jaxmotif.data.places import Places
 from jaxmotif.data.table import Table
 from jaxmotif.errors import InputError
 from jaxmotif.system import files
@@ -23,6 +26,12 @@ class Hints:
 
     columns: Mapping[str, str] = dataclasses.field(default_factory=dict)
     classes: Collection[str] = ()
+
+
+class Batch(NamedTuple):
+    rows: Dataset
+    table: Table  # that they came from
+    column: int  # of their sequences
 
 
 @dataclasses.dataclass(frozen=True)
@@ -65,19 +74,18 @@ class Reader:
         for batch, table, column in self.batches(path, labelled=labelled):
             texts.extend(batch.sequences)
             ids += batch.ids
-            places += batch.places
+            places.append(batch.places)
             found += batch.loci
             if kept and (table.notes or column != self._column(table, "group")):
                 table.columns[column] = [""] * len(batch.ids)  # They may be too many to hold.
             if labelled:
                 kept.append(table)
         data = dataclasses.replace(
-            batch, ids=ids, sequences=texts.finished(), places=places, loci=found
+            batch, ids=ids, sequences=texts.finished(), places=Places.joined(places), loci=found
         )
         return self._with_own_labels(data, tables.join(kept), column) if labelled else data
 
-    def batches(self, path: PathLike, *, labelled: bool) -> Iterator[tuple[Dataset, Table, int]]:
-        """Each batch, the table that it came from, and the column of its sequences."""
+    def batches(self, path: PathLike, *, labelled: bool) -> Iterator[Batch]:
         parsed = self._tables(path, labelled)
         first, done = next(parsed), 0
         column, ids = self._sequences_and_ids(first, labelled)
@@ -94,8 +102,8 @@ class Reader:
                 own = _interval_ids(table, ids)
             else:
                 found = list(map(loci.from_title, own, map(len, sequences)))
-            batch = Dataset(own, sequences, list(table.places), loci=found)
-            yield dataclasses.replace(batch, columns=names, origin=origin), table, column
+            rows = Dataset(own, sequences, table.places, columns=names, loci=found, origin=origin)
+            yield Batch(rows, table, column)
             done += len(own)
 
     def _tables(self, path: PathLike, labelled: bool) -> Iterator[Table]:
@@ -186,14 +194,14 @@ class Reader:
 
         def cells(column: int) -> list[str]:
             values = tables.numbers_with_points(table, column)
-            return [values[row].strip() for row in rows]
+            return [sys.intern(values[row].strip()) for row in rows]  # Most labels repeat.
 
         return dataclasses.replace(
             data,
             labels=dict(zip(names, map(cells, found), strict=True))
             if len(found) > 1
             else cells(found[0]),
-            label_places=[table.places[row] for row in rows],
+            label_places=table.places.take(rows),
             weights=None if weight is None else cells(weight),
             groups=None if group is None else [table.columns[group][row] for row in rows],
             columns=data.columns | ({"label": ",".join(names)} if is_named else {}),

@@ -11,6 +11,7 @@ from jaxmotif.data.genome import background, loci, peaks
 from jaxmotif.data.genome.peaks import Cutter
 from jaxmotif.data.genome.reference import Genome
 from jaxmotif.data.labels import NEGATIVE, POSITIVE
+from jaxmotif.data.places import NO_LINE, Places
 from jaxmotif.data.reader import Hints, Reader
 from jaxmotif.errors import InputError
 from jaxmotif.system import files, scratch
@@ -85,7 +86,7 @@ def read(
     both = Dataset(
         first.ids + second.ids,
         texts.finished(),
-        first.places + second.places,
+        Places.joined([first.places, second.places]),
         [POSITIVE] * len(first.ids) + [NEGATIVE] * len(second.ids),
         columns=first.columns,
         loci=[*first.loci, *second.loci],
@@ -107,7 +108,7 @@ def stream(
     """Unlabelled rows, in batches, so that their number is no limit."""
     cutter = _cutter(genome, width, needs_case=False)
     reader = Reader.of({"sequence": sequence_column}, hints, alphabet, encoding, cutter)
-    return (batch for batch, _, _ in reader.batches(path, labelled=False))
+    return (batch.rows for batch in reader.batches(path, labelled=False))
 
 
 def intervals(path: PathLike, genome: Genome, encoding: str | None) -> Iterator[loci.Locus]:
@@ -142,7 +143,7 @@ def _drawn(genome: Genome, positives: Dataset, texts: stored.Texts, seed: int) -
     drawn = background.draw(seed, genome, found)
     texts.extend(peaks.sequence(genome, locus) for locus in drawn.loci)
     ids = [locus.title for locus in drawn.loci]
-    places = [f"{genome.path}, {name}" for name in ids]
+    places = Places([f"{genome.path}, {name}" for name in ids], [NO_LINE] * len(ids))
     return Dataset(ids, (), places, loci=drawn.loci, origin={"background": drawn.match})
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from jaxmotif.data.genome.loci import Locus
+from jaxmotif.data.places import Places
 from jaxmotif.errors import InputError
 from jaxmotif.system import files
 
@@ -18,7 +19,7 @@ class Table(NamedTuple):
     path: files.PathLike
     names: list[str]  # "1", "2", ... where there is no header
     columns: list[Sequence[Any]]
-    places: Sequence[str]  # each row's file and line, for messages
+    places: Places
     has_header: bool = False
     separator: str = ""
     notes: str = ""  # for records, what their NOTE column holds: "title", "folder" or "nothing"
@@ -31,12 +32,14 @@ class Record(NamedTuple):
     id: str
     sequence: str | bytes
     note: str
-    place: str
+    file: files.PathLike
+    line: int
 
 
 def of_records(path: files.PathLike, records: Iterator[Record], notes: str) -> Iterator[Table]:
     for batch in files.batches(records, lambda own: len(own.sequence) + files.ROW_COST, BATCH):
-        *columns, places = zip(*batch, strict=True)
+        *columns, sources, lines = zip(*batch, strict=True)
+        places = Places(sources, lines)
         yield Table(path, ["id", "sequence", notes], list(columns), places, notes=notes)
 
 
@@ -44,7 +47,7 @@ def join(batches: Sequence[Table]) -> Table:
     pieces = zip(*(batch.columns for batch in batches), strict=True)
     return batches[0]._replace(
         columns=[list(itertools.chain(*column)) for column in pieces],
-        places=[place for batch in batches for place in batch.places],
+        places=Places.joined([batch.places for batch in batches]),
     )
 
 

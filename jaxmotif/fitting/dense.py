@@ -87,30 +87,49 @@ def design(
 
 
 def _block(corpus: Corpus, kind: str, most: int, both_strands: bool) -> Design | None:
-    counts, rows = KINDS[kind].counter(corpus, Tally(both_strands)), len(corpus.lengths)
-    support = np.bincount(counts.matrix.indices, minlength=len(counts.names))
-    is_constant = counts.matrix.max(0).toarray() == counts.matrix.min(0).toarray()
+    (counts, all_names), rows = (
+        KINDS[kind].counter(corpus, Tally(both_strands)),
+        len(corpus.lengths),
+    )
+    support = np.bincount(counts.indices, minlength=len(all_names))
     # A word that one row holds still says something about its next use.
-    kept = np.flatnonzero((support >= (1 if kind == "phrase" else 2)) & ~is_constant)
+    may_tell = (support >= (1 if kind == "phrase" else 2)) & ~_are_constant(counts, support == rows)
+    kept = np.flatnonzero(may_tell)
     kept = np.sort(kept[np.argsort(-support[kept], kind="stable")[:most]])
     if not len(kept):
         return None
-    names, rarities = tuple(counts.names[at] for at in kept), None
+    names, rarities = tuple(all_names[at] for at in kept), None
     if KINDS[kind].power is None:
         rarities = tuple((1 + np.log((1 + rows) / (1 + support[kept]))).round(3).tolist())
-    values = composition.values(kind, counts.matrix[:, kept], corpus.lengths, rarities)
-    basis = (
-        _alike_pairs(names) if kind == "pair" else scipy.sparse.eye_array(len(kept), format="csr")
-    )
-    seen = values[:: -(-rows // 1000)] @ basis if kind == "pair" else values
-    variances = (seen.power(2).mean(0) - seen.mean(0) ** 2).clip(0)
+    if len(kept) < len(all_names):
+        counts = counts[:, kept]
+    values = composition.values(kind, counts, corpus.lengths, rarities)
+    del counts
+    basis, seen = scipy.sparse.eye_array(len(kept), format="csr"), values
+    if kind == "pair":
+        basis = _alike_pairs(names)
+        seen = values[:: -(-rows // 1000)] @ basis
+    variances = (_means(seen, power=2) - _means(seen) ** 2).clip(0)
     if variances.sum() < 1e-12:
         return None
-    scale, block = (
-        _SCALES.get(kind, 1) / math.sqrt(variances.sum()),
-        Block(kind, names, (), rarities),
+    scale = _SCALES.get(kind, 1) / math.sqrt(variances.sum())
+    block, single = Block(kind, names, (), rarities), values.astype(np.float32)
+    return Design([block], single, scale * basis, _means(values), scale**2 * variances)
+
+
+def _are_constant(counts: scipy.sparse.csr_array, are_everywhere: np.ndarray) -> np.ndarray:
+    """[terms]. Only those that every row holds can be."""
+    are_constant = are_everywhere.copy()
+    are_constant[are_everywhere] = np.ptp(counts[:, are_everywhere].toarray(), axis=0) == 0
+    return are_constant
+
+
+def _means(matrix: scipy.sparse.csr_array, power: int = 1) -> np.ndarray:
+    """Of each column's powers. SciPy's `power` and `mean` would each copy the matrix."""
+    entries = matrix.data**power, matrix.indices, matrix.indptr
+    return (
+        np.ones(matrix.shape[0]) @ scipy.sparse.csr_array(entries, matrix.shape) / matrix.shape[0]
     )
-    return Design([block], values, scale * basis, values.mean(0), scale**2 * variances)
 
 
 def _alike_pairs(names: Sequence[str]) -> scipy.sparse.csr_array:

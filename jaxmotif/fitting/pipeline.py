@@ -134,8 +134,13 @@ def _fit(columns: Mapping[str, Prepared], progress: Callable[[str], None]) -> li
 
         found = discover() if len(first.corpus.tokens) < _ROOM_FOR_BOTH else None
         strings = [spare.submit(signatures.record, own) for own in prepared if _gets_rules(own)]
+        bases = [makeup.fit(own) if "composition" in own.stages else None for own in prepared]
+        runtime.release_memory()
         space = patterns.index(first, progress) if "patterns" in first.stages else None
-        works = [_makeup_and_patterns(own, name, space, progress) for name, own in columns.items()]
+        works = [
+            _with_patterns(own, name, base, space, progress)
+            for (name, own), base in zip(columns.items(), bases, strict=True)
+        ]
         if not first.options.max_patterns:
             _dismiss(space)
             space = None  # The other stages can use its memory.
@@ -193,12 +198,15 @@ def _dismiss(space: Space | None) -> None:
         space.index.dismiss()
 
 
-def _makeup_and_patterns(
-    data: Prepared, name: str, space: Space | None, progress: Callable[[str], None]
+def _with_patterns(
+    data: Prepared,
+    name: str,
+    base: makeup.Makeup | None,
+    space: Space | None,
+    progress: Callable[[str], None],
 ) -> _Work:
     if name:
         progress(f"fitting {name!r}")
-    base = makeup.fit(data) if "composition" in data.stages else None
     found, record = list[Findings](), dict[str, Any]()
     if space:
         offsets = base.offsets(data) if base else np.zeros((len(data.truth.targets), 1))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy  # Its `sparse` loads on first use, which a plain fit never makes.
 
-from jaxmotif.data.corpus import Corpus, reverse_complement, word_codes
+from jaxmotif.data.corpus import BREAK, Corpus, reverse_complement, word_codes
 from jaxmotif.model.matrices import Table
 
 Shape = tuple[int, ...]  # the offsets at which a word's symbols stand
@@ -173,28 +173,28 @@ def _pieces(corpus: Corpus, tally: Tally) -> Counts:
 
 def _positions(corpus: Corpus) -> np.ndarray:
     """[tokens] in its row, from 0."""
-    return np.arange(len(corpus.tokens)) - corpus.starts[corpus.owners]
+    return np.arange(len(corpus.tokens)) - np.repeat(corpus.starts[:-1], corpus.lengths + 1)
 
 
 def _left(corpus: Corpus) -> np.ndarray:
     """[tokens] the symbols from it to its row's end."""
-    return corpus.starts[corpus.owners + 1] - 1 - np.arange(len(corpus.tokens))
+    return np.repeat(corpus.starts[1:] - 1, corpus.lengths + 1) - np.arange(len(corpus.tokens))
 
 
 def _find(
     corpus: Corpus, shape: Shape, may_start: np.ndarray, both_strands: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Where words of known symbols start; the distinct ones, as tokens; and which each is."""
-    sizes, starts = (len(corpus.symbols) + 1,) * len(shape), np.flatnonzero(may_start)
-    letters = np.array([corpus.tokens[starts + offset] for offset in shape])
-    is_known = letters.all(0)
-    codes, numbers = _distinct(np.ravel_multi_index(tuple(letters), sizes)[is_known])
+    sizes = (len(corpus.symbols) + 1,) * len(shape)
+    are_known = word_codes((corpus.tokens == BREAK).view(np.uint8), shape, 2) == 0
+    starts = np.flatnonzero(may_start & are_known)
+    codes, numbers = _distinct(word_codes(corpus.tokens, shape, sizes[0])[starts].astype(np.intp))
     words = np.column_stack(np.unravel_index(codes, sizes))
     if both_strands:
         others = np.ravel_multi_index(tuple(reverse_complement(words).T), sizes)
         codes, merged = _distinct(np.minimum(codes, others))
         words, numbers = np.column_stack(np.unravel_index(codes, sizes)), merged[numbers]
-    return starts[is_known], words, numbers
+    return starts, words, numbers
 
 
 def _at(

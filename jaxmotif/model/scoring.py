@@ -127,7 +127,9 @@ class Scanner:
         weights = knot_weights(stretch.positions[sites], lengths, len(self.profile))
         return np.log(stretch.odds[sites, lanes]) - np.sum(weights * self.profile.T[lanes], axis=1)
 
-    def _by_place(self, positions: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _by_place(
+        self, positions: np.ndarray, lengths: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         """A table of `_placed`, and each site's entry. Whole rows of one length share theirs."""
         if positions[0] > 0 or positions[-1] < lengths[-1] - 1:
             return self._placed(positions, lengths), np.arange(len(positions))

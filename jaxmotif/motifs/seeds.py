@@ -79,7 +79,7 @@ def _shapes(symbols: int) -> tuple[list[Shape], list[Shape]]:
 def _counter(sample: Sample, side: int) -> _Counter:
     """Counts each of a shape's vocabulary in the targets (0) or the controls (1)."""
     symbols = sample.tiles.symbols
-    numbered = _numberer(sample.sides(sample.tiles.tokens)[side], symbols + 1)
+    numbered = _Numberer(sample.sides(sample.tiles.tokens)[side], symbols + 1)
 
     @functools.cache
     def count(shape: Shape) -> np.ndarray:
@@ -94,21 +94,25 @@ def _counter(sample: Sample, side: int) -> _Counter:
     return count
 
 
-def _numberer(tokens: np.ndarray, base: int) -> Callable[[Shape], np.ndarray]:
+class _Numberer:
     """Gives the number of the word at each place, with the tokens as its digits."""
 
-    def numbered(shape: Shape) -> np.ndarray:
-        if len(shape) == 1:
-            return tokens
+    def __init__(self, tokens: np.ndarray, base: int):
+        self._base, self._halves = base, dict[Shape, np.ndarray]({(0,): tokens})
+
+    def __call__(self, shape: Shape) -> np.ndarray:
         half = len(shape) // 2
-        left, right = kept(shape[:half]), kept(tuple(at - shape[half] for at in shape[half:]))
-        kind = np.min_scalar_type(base ** len(shape))
-        numbers = np.multiply(left, base ** (len(shape) - half), dtype=kind)
+        left = self._kept(shape[:half])
+        right = self._kept(tuple(at - shape[half] for at in shape[half:]))
+        kind = np.min_scalar_type(self._base ** len(shape))
+        numbers = np.multiply(left, self._base ** (len(shape) - half), dtype=kind)
         numbers[: -shape[half]] += right[shape[half] :]
         return numbers
 
-    kept = functools.cache(numbered)
-    return numbered
+    def _kept(self, shape: Shape) -> np.ndarray:
+        if shape not in self._halves:
+            self._halves[shape] = self(shape)
+        return self._halves[shape]
 
 
 @functools.cache
@@ -135,7 +139,7 @@ def _placed_words(sample: Sample) -> Iterator[_Word]:
     firsts = [
         tiles.starts[side & (tiles.offsets == 0)] for side in (sample.is_target, ~sample.is_target)
     ]
-    numbered = _numberer(tiles.tokens, tiles.symbols + 1)
+    numbered = _Numberer(tiles.tokens, tiles.symbols + 1)
     for size in (2, 4) if tiles.symbols == 4 else (1, 2):
         shape, (words, numbers) = tuple(range(size)), _vocabulary(tiles.symbols, size)
         rows, cells = sliding_window_view(numbered(shape), length), numbers[-1] + 1

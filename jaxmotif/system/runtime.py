@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import functools
+import gc
 import glob
 import math
 import os
@@ -143,6 +144,8 @@ def _limits(*names: str) -> Iterator[list[int]]:
 
 
 def release_memory() -> None:
-    """glibc keeps what a thread has freed, which would count against a budget."""
-    with contextlib.suppress(AttributeError, OSError, TypeError):  # Other systems lack the call.
+    """What has been freed would still count against a budget."""
+    gc.collect(0)  # JAX lets go of NumPy's arrays only in a collection.
+    # glibc keeps what a thread has freed. Other systems lack the call.
+    with contextlib.suppress(AttributeError, OSError, TypeError):
         ctypes.CDLL(None).malloc_trim(0)

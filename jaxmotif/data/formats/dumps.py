@@ -6,6 +6,7 @@ from pathlib import Path
 
 from jaxmotif.data import table
 from jaxmotif.data.formats.source import Source
+from jaxmotif.data.places import NO_LINE
 from jaxmotif.data.table import Record, Table
 
 LINE = re.compile(r"\s*[0-9A-Fa-f]{8}(?:[ \t]+(?:[0-9A-Fa-f]{2}|\?\?))+[ \t]*\r?$", re.MULTILINE)
@@ -19,7 +20,7 @@ def recognises(source: Source) -> bool:
 
 def parse(source: Source) -> Iterator[Table]:
     dump = without_addresses("".join(line for _, line in source.lines_from(source.content[0])))
-    record = Record(Path(source.path).name, dump, "", str(source.path))
+    record = Record(Path(source.path).name, dump, "", source.path, NO_LINE)
     return table.of_records(source.path, iter([record]), "nothing")
 
 

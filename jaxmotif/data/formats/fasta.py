@@ -7,6 +7,7 @@ from jaxmotif.data import table
 from jaxmotif.data.formats.source import Source
 from jaxmotif.data.table import Record, Table
 from jaxmotif.errors import InputError
+from jaxmotif.system.files import PathLike
 
 _SEQUENCE = re.compile(r"[A-Z]{10,}|[acgtun]{10,}")
 
@@ -33,15 +34,15 @@ def records(source: Source) -> Iterator[Record]:
     for number, line in lines:
         line = line.strip()
         if line[:1] == ">":
-            yield record(title, "".join(body), source.place(start))
+            yield record(title, "".join(body), source.path, start)
             start, title, body = number, line, []
         elif line[:1] not in "#;":
             body.append(line)
-    yield record(title, "".join(body), source.place(start))
+    yield record(title, "".join(body), source.path, start)
 
 
-def record(title: str, sequence: str, place: str) -> Record:
+def record(title: str, sequence: str, path: PathLike, line: int) -> Record:
     """The title still has its mark. Only a plain space or a tab ends its id."""
     title = title.strip()[1:].lstrip()
     name = title.partition(" ")[0].partition("\t")[0]
-    return Record(name, "".join(sequence.split()), title, place)
+    return Record(name, "".join(sequence.split()), title, path, line)

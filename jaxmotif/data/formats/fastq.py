@@ -27,12 +27,13 @@ def records(source: Source) -> Iterator[Record]:
         if not title.strip():
             continue
         bases = itertools.takewhile(lambda numbered: numbered[1][:1] != "+", lines)
-        record = fasta.record(title, "".join(line for _, line in bases), source.place(start))
+        record = fasta.record(title, "".join(line for _, line in bases), source.path, start)
         missing = len(record.sequence)
         while missing > 0 and (line := next(lines, None)):
             missing -= len(line[1].strip())
         if missing or title[0] != "@":
             raise InputError(
-                f"{record.place}: this FASTQ record needs an '@' line and a quality for each base"
+                f"{source.place(start)}: this FASTQ record needs an '@' line "
+                "and a quality for each base"
             )
         yield record

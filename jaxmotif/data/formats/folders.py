@@ -8,6 +8,7 @@ from pathlib import Path
 from jaxmotif.data import outputs, table
 from jaxmotif.data.formats import dumps, fasta, fastq, foreign
 from jaxmotif.data.formats.source import Expected, Source
+from jaxmotif.data.places import NO_LINE
 from jaxmotif.data.table import Record, Table
 from jaxmotif.errors import InputError
 from jaxmotif.system import files
@@ -33,7 +34,7 @@ def parse(folder: Path, expected: Expected) -> Iterator[Table]:
     if not paths:
         raise InputError(f"{folder}: the folder holds no files")
     records = (
-        Record(str(path.relative_to(folder)), sequence, path.parent.name, str(path))
+        Record(str(path.relative_to(folder)), sequence, path.parent.name, path, NO_LINE)
         for path, sequence in _sequences(paths, expected)
     )
     return table.of_records(folder, records, "folder" if by_class else "nothing")

@@ -8,6 +8,7 @@ from jaxmotif.data import table
 from jaxmotif.data.formats import headers
 from jaxmotif.data.formats.headers import TITLE_ROWS, Row
 from jaxmotif.data.formats.source import Source
+from jaxmotif.data.places import Places
 from jaxmotif.data.table import Table
 from jaxmotif.errors import InputError
 from jaxmotif.system import files
@@ -56,7 +57,7 @@ def under(
             source.path,
             [columns[j][0] for j in kept],
             [columns[j][1:] for j in kept],
-            [source.place(line) for line, _ in batch],
+            Places([source.path] * len(batch), [line for line, _ in batch]),
             has_header,
             separator,
         )

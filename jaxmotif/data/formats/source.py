@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
-from jaxmotif.data import table
+from jaxmotif.data import places, table
 from jaxmotif.system import files
 
 _HEAD = 2000  # lines
@@ -46,4 +46,4 @@ class Source:
         return itertools.islice(self.lines(), self.head.index(first), None)
 
     def place(self, line: int) -> str:
-        return f"{self.path}, line {line}"
+        return places.spelt(self.path, line)

@@ -24,6 +24,7 @@ _FORMAT = 2  # of a kept index
 _ROUNDS = 4  # passes over the text, so that only a quarter of the windows is on disk at once
 _NODE_BYTES = 37
 _LEAST_STRETCHES = 4  # Building and scanning need memory for only as many as there are threads.
+_USUAL_STRETCH = 4_000_000  # symbols
 _WORTH_THREADS = 1_000_000  # symbols
 
 
@@ -43,7 +44,7 @@ class Built(NamedTuple):
 
 
 def whole(text: SearchText, rules: Rules) -> Part:
-    return part.build(lambda: suffixes.sort(text.whole(), rules.limits.max_length), rules)
+    return part.build(lambda: suffixes.sort(text.whole(), rules.limits.max_length)[0], rules)
 
 
 def build(text: SearchText, rules: Rules, plan: Plan) -> Built:
@@ -73,15 +74,17 @@ def _in_memory(parts: list[Part], owners: list[range]) -> Built:
 
 
 def _for_threads(text: SearchText, rules: Rules) -> list[Part]:
-    whole = suffixes.sort(text.whole(), rules.limits.max_length)
-    stretches = dict(enumerate(whole.split(max(runtime.threads(), _LEAST_STRETCHES))))
-    del whole
+    count = max(runtime.threads(), _LEAST_STRETCHES, text.size // _USUAL_STRETCH)
+    stretches = dict(enumerate(suffixes.sort(text.whole(), rules.limits.max_length, count)))
+    runtime.release_memory()
 
     def build_one(number: int) -> Part:
         """The builder gets the only reference to its stretch, so it can free the arrays early."""
         return part.build(lambda: stretches.pop(number), rules)
 
-    return threads.each(build_one, range(len(stretches)))
+    parts = threads.each(build_one, range(len(stretches)))
+    runtime.release_memory()
+    return parts
 
 
 def _in_parts(text: SearchText, rules: Rules, plan: Plan, store: Store) -> Built:

@@ -23,35 +23,34 @@ class Suffixes(NamedTuple):
         size = bucket(len(starts) + 1)
         return cls(starts, extents, pad(rows, size), pad(depths, size))
 
-    def split(self, count: int) -> list["Suffixes"]:
-        """Up to `count` even stretches of one padded size. No two share a first symbol."""
-        total = len(self.starts)
-        choices = np.append(np.flatnonzero(self.depths[:total] == 0), total)
-        nearest = [abs(choices - total * share / count).argmin() for share in range(count + 1)]
-        edges = np.unique(choices[nearest])
-        size = bucket(np.diff(edges).max() + 1)
-        spans = itertools.starmap(slice, itertools.pairwise(edges))
-        return [
-            Suffixes(
-                self.starts[s], self.extents[s], pad(self.rows[s], size), pad(self.depths[s], size)
-            )
-            for s in spans
-        ]
+
+def sort(text: Runs, max_length: int | None, stretches: int = 1) -> list[Suffixes]:
+    """The suffixes that start with a known symbol, in up to so many even stretches.
+
+    No two stretches share a first symbol, and all have one padded size.
+    """
+    with threads.pool(1) as spare:
+        runs = spare.submit(text.of_tokens)
+        edges = spare.submit(_edges, text.tokens, stretches)
+        starts = pydivsufsort.divsufsort(text.tokens)
+        common = pydivsufsort.kasai(text.tokens, starts)
+        run_of, spans = runs.result(), list(itertools.pairwise(edges.result()))
+    size = bucket(max(end - begin for begin, end in spans) + 1)
+
+    def stretch(span: tuple[int, int]) -> Suffixes:
+        own, before = starts[slice(*span)].copy(), common[span[0] - 1 : span[1] - 1]
+        numbers = run_of.take(own)
+        rows, extents = pad(text.rows.take(numbers), size), text.breaks.take(numbers)
+        extents -= own
+        np.minimum(extents, min(max_length or len(starts), len(starts)), out=extents)
+        depths = pad(np.minimum(before, extents), size)
+        return Suffixes(own, extents.astype(np.min_scalar_type(extents.max())), rows, depths)
+
+    return threads.each(stretch, spans)
 
 
-def sort(text: Runs, max_length: int | None) -> Suffixes:
-    """Sorts all suffixes that start with a known symbol."""
-    starts = pydivsufsort.divsufsort(text.tokens)
-    skipped = len(text.breaks)
-
-    def owners() -> tuple[np.ndarray, np.ndarray]:
-        runs = text.of_tokens().take(starts[skipped:])
-        return text.breaks.take(runs) - starts[skipped:], text.rows.take(runs)
-
-    with threads.pool(1) as spare:  # Both mostly wait for memory.
-        owned = spare.submit(owners)
-        common = pydivsufsort.kasai(text.tokens, starts)[skipped - 1 : -1]
-        starts, (extents, rows) = starts[skipped:], owned.result()
-    if max_length is not None:
-        np.minimum(extents, min(max_length, len(starts)), out=extents)
-    return Suffixes.padded(starts, extents, rows, np.minimum(common, extents))
+def _edges(tokens: np.ndarray, count: int) -> list[int]:
+    """Among the sorted suffixes, of which those that start with a BREAK come first."""
+    choices = np.unique(np.bincount(tokens).cumsum())
+    even = np.linspace(choices[0], choices[-1], count + 1)
+    return np.unique([choices[abs(choices - edge).argmin()] for edge in even]).tolist()
