@@ -98,9 +98,12 @@ class _Numberer:
     """Gives the number of the word at each place, with the tokens as its digits."""
 
     def __init__(self, tokens: np.ndarray, base: int):
-        self._base, self._halves = base, dict[Shape, np.ndarray]({(0,): tokens})
+        self._tokens, self._base = tokens, base
+        self._halves: dict[Shape, np.ndarray] = {}
 
     def __call__(self, shape: Shape) -> np.ndarray:
+        if len(shape) == 1:
+            return self._tokens
         half = len(shape) // 2
         left = self._kept(shape[:half])
         right = self._kept(tuple(at - shape[half] for at in shape[half:]))
