@@ -15,7 +15,7 @@ from jaxmotif.core.losses import LOSSES
 from jaxmotif.motifs import network as bank
 from jaxmotif.motifs.scan import best_sites
 from jaxmotif.seql.kernels import descent, greedy, matrix, scan, tree
-from jaxmotif.seql.kernels.tally import tally
+from jaxmotif.seql.kernels.tally import number, tally
 from jaxmotif.studies import bias as study
 from jaxmotif.studies import simulation
 from jaxmotif.sweep import engine
@@ -157,6 +157,10 @@ KERNELS = {
         lambda s: (quadratic(s)[0].matrix, floats(s, 2), 0, 2, floats(s, 3)),
     ),
     "sums": (matrix.transposed_product, lambda s: (quadratic(s)[0].matrix, floats(s, 3), 0, 2)),
+    "number": (
+        lambda out, *rest: number(out + 0, *rest),
+        lambda s: (ints(s, 3, 8), ints(s, 4, 10), ints(s, 5, 8), ints(s, 3, 2), ints(s, 9, 2)),
+    ),
     "tally": (
         functools.partial(tally, size=3, counts=False),
         lambda s: (ints(s, 3, 8), np.arange(8) // 3, ints(s, 999, 3), np.int32(7), np.int32(8)),

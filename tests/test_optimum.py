@@ -5,6 +5,7 @@ import pytest
 
 import jaxmotif
 from jaxmotif.core.losses import FOR_CLASSES, LOSSES
+from jaxmotif.seql.search import tables
 from tests import generate, oracle
 from tests.test_index import OPTIONS
 
@@ -61,6 +62,13 @@ def test_each_loss_and_solver(loss, solver, l1_ratio):
 def test_each_kind_of_feature(number, solver):
     loss = list(LOSSES)[number % 3]
     check_optimal(generate.awkward(number, rows=24), loss, solver, OPTIONS[number], penalty=2)
+
+
+@pytest.mark.parametrize("features", ["presence", "counts"])
+def test_wildcards_from_tables(features, monkeypatch):
+    monkeypatch.setattr(tables, "LEAST_PLACES", 0)
+    options = {"max_gap": 1, "features": features}
+    check_optimal(generate.awkward(0, rows=24), "logistic", "working_set", options, penalty=2)
 
 
 def test_a_working_set_that_needs_several_rounds():

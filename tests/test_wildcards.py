@@ -8,7 +8,7 @@ from jaxmotif.core.features import Features
 from jaxmotif.core.losses import LOSSES
 from jaxmotif.seql.kernels.bound import Bound
 from jaxmotif.seql.query import Query
-from jaxmotif.seql.search import nodes, tables, wildcards
+from jaxmotif.seql.search import judging, nodes, tables
 from tests import generate, oracle
 from tests.test_index import OPTIONS, as_matrix, make_space, name
 from tests.test_optimum import check_optimal
@@ -105,7 +105,7 @@ def test_a_motif_at_a_position_comes_back_and_is_hinted_at(caplog):
 
 @pytest.mark.parametrize("features", ["presence", "counts"])
 def test_repeats_do_not_multiply_the_shapes(features, monkeypatch):
-    monkeypatch.setattr(wildcards, "_LEAST_WORK", 0)
+    monkeypatch.setattr(judging, "_LEAST_WORK", 0)
     monkeypatch.setattr(tables, "LEAST_PLACES", 0)
     sequences = ["CA" * (100 + row) + "AAC" * (row % 2) for row in range(100)]
     options = {"max_gap": 3, "penalty": 5, "strands": "given", "features": features}
@@ -114,8 +114,8 @@ def test_repeats_do_not_multiply_the_shapes(features, monkeypatch):
 
 
 def test_long_repeats_are_no_trouble_and_a_hopeless_search_stops(monkeypatch):
-    monkeypatch.setattr(wildcards, "_LEAST_WORK", 0)
-    monkeypatch.setattr(wildcards, "_WORK_PER_TOKEN", 300)
+    monkeypatch.setattr(judging, "_LEAST_WORK", 0)
+    monkeypatch.setattr(judging, "_WORK_PER_TOKEN", 300)
     sequences, labels = generate.planted(0, rows=100)
     padded = [sequence + "A" * 2000 for sequence in sequences]
     assert jaxmotif.fit(padded, labels, max_gap=1, penalty=20, strands="given").patterns

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jaxmotif.core.arrays import Array
+
 RESCALINGS = ("none", "idf", "l2", "length")
 
 
@@ -47,3 +49,8 @@ class Limits(NamedTuple):
         """The most wildcards in a row. Either limit alone leaves the other open."""
         given = [limit for limit in (self.max_gap, self.max_wildcards) if limit is not None]
         return max(min(*given, self.longest_gapped - 2), 0) if given else 0
+
+    def room(self, lengths: Array, wildcards: Array) -> Array:
+        """The widest gap that may come before a further symbol of such patterns; else below 0."""
+        room = np.minimum(self.longest_gapped - 1 - lengths, self.widest_gap)
+        return np.minimum(room, self.max_wildcards - wildcards) if self.max_wildcards else room

@@ -15,7 +15,7 @@ from jaxmotif.fitting.outputs import Output
 from jaxmotif.motifs.tiles import LONGEST_TRAINED
 from jaxmotif.seql.index.disk import windows
 from jaxmotif.seql.index.text import SearchText
-from jaxmotif.seql.search import wildcards
+from jaxmotif.seql.search import tree
 from jaxmotif.system.budget import Budget, describe
 
 _EVEN_RATIO_ROWS = 8000  # Held-out scores favour more L2 on fewer rows, and more L1 on more.
@@ -89,9 +89,9 @@ def _obstacle(corpus: Corpus, truth: Labels, budget: Budget, parts: int) -> str 
 
 def parts(corpus: Corpus, options: Options, budget: Budget, tasks: int) -> int:
     symbols = SearchText(corpus, options.strands == "both", options.positions is True).size
-    if options.has_wildcards and symbols > wildcards.MOST_SYMBOLS:
+    if options.has_wildcards and symbols > tree.MOST_SYMBOLS:
         raise InputError(
-            f"wildcards take up to {wildcards.MOST_SYMBOLS:,} symbols, both strands counted, "
+            f"wildcards take up to {tree.MOST_SYMBOLS:,} symbols, both strands counted, "
             f"and there are {symbols:,}; use --max_gap=0"
         )
     unsplit = {"--max_gap=0": _WILDCARD_BYTES} if options.has_wildcards else {}

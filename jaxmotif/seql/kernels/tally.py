@@ -12,6 +12,18 @@ from jaxmotif.seql.kernels.loops import get, put
 _BLOCK = 4  # places a step, since the time of one would go to the loop's own state
 
 
+@functools.partial(jax.jit, donate_argnames="out", keep_unused=True)
+def number(out: Array, digits: Array, extents: Array, offsets: Array, factors: Array) -> jax.Array:
+    """[places] 1 + Σ factor × the digit at its offset, or 0 where the extent is too short.
+
+    It is written over `out`, since fresh memory would take five times as long.
+    """
+    cells = jnp.ones_like(out)
+    for offset, factor in zip(offsets, factors, strict=True):
+        cells += factor * lax.dynamic_slice_in_dim(digits, offset, len(out)).astype(out.dtype)
+    return jnp.where(extents > offsets.max(), cells, 0)
+
+
 @functools.partial(jax.jit, static_argnames=("size", "counts"))
 def tally(
     cells: Array, rows: Array, terms: Array, mask: Array, count: Array, *, size: int, counts: bool

@@ -7,13 +7,14 @@ from jaxmotif.model.patterns import Pattern
 from jaxmotif.seql.index.text import SearchText
 from jaxmotif.seql.query import Candidates, Held, Query
 from jaxmotif.seql.search import wildcards
+from jaxmotif.seql.search.tree import Tree
 from jaxmotif.system import threads
 
 
 class Gapped:
     def __init__(self, text: SearchText, features: Features, limits: Limits):
         self._text, self._held = text, dict[int, Held]()
-        self._tree = wildcards.Tree(text, features, limits)
+        self._tree = Tree(text, features, limits)
 
     def strongest(self, queries: Sequence[Query], rivals: Sequence[Candidates]) -> list[Candidates]:
         """Known columns too, as they may have a plainer name here."""
@@ -24,7 +25,7 @@ class Gapped:
             )
             for query, found in zip(queries, rivals, strict=True)
         ]
-        searches = threads.each(self._tree.strongest, widened)
+        searches = threads.each(lambda query: wildcards.strongest(self._tree, query), widened)
         self._held = {key: own for _, held in searches for key, own in held.items()}
         return [found for found, _ in searches]
 

@@ -27,11 +27,24 @@ class Nodes(NamedTuple):
     def firsts(self) -> np.ndarray:
         return np.cumsum(self.sizes) - self.sizes
 
+    def are_new(self) -> np.ndarray:
+        """[occurrences] whether it is its node's first in its row."""
+        are_new = changes(self.rows)
+        are_new[self.firsts()] = True
+        return are_new
+
 
 def changes(values: np.ndarray) -> np.ndarray:
     changes = np.ones(len(values), bool)
     np.not_equal(values[1:], values[:-1], out=changes[1:])
     return changes
+
+
+def vary(symbols: np.ndarray, firsts: np.ndarray) -> np.ndarray:
+    """[nodes] whether its occurrences' symbols differ."""
+    differs = changes(symbols)
+    differs[firsts] = False
+    return np.logical_or.reduceat(differs, firsts)
 
 
 def chunks(nodes: Nodes) -> Iterator[Nodes]:
