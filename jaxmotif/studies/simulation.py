@@ -115,6 +115,7 @@ def generate(
     return pool, planted, weights[chosen] * is_positive, jax.random.normal(error, (size,))
 
 
+@functools.lru_cache(64)  # A job's rows need its training data again.
 def sample(config: Config, job: Job, split: str) -> Sample:
     """A job's training or test data. The loss, the rescaling and the task change no sequence."""
     at = job.at

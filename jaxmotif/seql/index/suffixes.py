@@ -29,12 +29,9 @@ def sort(text: Runs, max_length: int | None, stretches: int = 1) -> list[Suffixe
 
     No two stretches share a first symbol, and all have one padded size.
     """
-    with threads.pool(1) as spare:
-        runs = spare.submit(text.of_tokens)
-        edges = spare.submit(_edges, text.tokens, stretches)
-        starts = pydivsufsort.divsufsort(text.tokens)
-        common = pydivsufsort.kasai(text.tokens, starts)
-        run_of, spans = runs.result(), list(itertools.pairwise(edges.result()))
+    spans = list(itertools.pairwise(_edges(text.tokens, stretches)))
+    starts = pydivsufsort.divsufsort(text.tokens)
+    common, run_of = pydivsufsort.kasai(text.tokens, starts), text.of_tokens()
     size = bucket(max(end - begin for begin, end in spans) + 1)
 
     def stretch(span: tuple[int, int]) -> Suffixes:

@@ -44,10 +44,23 @@ def pruning_ratio(
     values = residuals * table.row_scales
     bound = Bound.of(values, features, min_support, rows)
     unscaled = table._replace(row_scales=jnp.ones_like(values))
-    positive, negative = (
-        scan.scan(unscaled, bound.terms * side)(table.begins, table.ends)
-        for side in (values > 0, values < 0)
+    signed = scan.scan(unscaled, values)
+    sides = [scan.scan(unscaled, bound.terms * side) for side in (values > 0, values < 0)]
+    largest = abs(values).max()
+
+    def strongest(_: jax.Array, block: scan.Block, best: jax.Array) -> jax.Array:
+        gradients = signed(block(table.begins), block(table.ends)) * block(table.scales)
+        return jnp.maximum(best, abs(gradients).max())
+
+    def count(_: jax.Array, block: scan.Block, total: jax.Array) -> jax.Array:
+        sums = jnp.maximum(*(side(block(table.begins), block(table.ends)) for side in sides))
+        return total + jnp.sum(bound.finish(sums) > best * (1 + 1e-4), dtype=jnp.int32)
+
+    def could_win(first: jax.Array, best: jax.Array) -> jax.Array:
+        return table.reaches[first] * largest > best
+
+    best = scan.over_nodes(table, strongest, could_win, 0 * largest)
+    expanded = scan.over_nodes(
+        table, count, lambda first, _: could_win(first, best / bound.scale), jnp.int32(0)
     )
-    best = abs(scan.gradients(table, residuals)).max()
-    expanded = bound.finish(jnp.maximum(positive, negative)) > best * (1 + 1e-4)
-    return 1 - expanded.sum() / jnp.maximum(jnp.sum(table.ends > table.begins), 1)
+    return 1 - expanded / jnp.maximum(jnp.sum(table.ends > table.begins), 1)

@@ -18,7 +18,7 @@ from jaxmotif.seql.kernels.objective import (
     violations,
 )
 
-_BLOCK = 4096  # nodes or events read at a time, so that a step costs only what it needs
+_BLOCK = 4096  # events read at a time, so that a step costs only what it needs
 _FIRST_REACH = 8  # the most that a score moves in the first try
 _LINE_STEPS = 40
 
@@ -104,28 +104,18 @@ def _worst_violator(
     """Reads the nodes in blocks, until those left are too rare to beat the best so far."""
     sums = scan.scan(table, residuals)
     largest = abs(residuals * table.row_scales).max()
-    nodes = len(table.begins)
-    size = min(_BLOCK, nodes)
 
-    def read_block(carry: tuple[jax.Array, Pick]) -> tuple[jax.Array, Pick]:
-        first, best = jnp.minimum(carry[0], nodes - size), carry[1]
-        begins, ends, scales, weights = (
-            lax.dynamic_slice_in_dim(array, first, size)
-            for array in (table.begins, table.ends, table.scales, state.weights)
-        )
-        gradients = sums(begins, ends) * scales
-        violated = violations(gradients, weights, problem.l1, problem.l2)
+    def read(first: jax.Array, block: scan.Block, best: Pick) -> Pick:
+        gradients = sums(block(table.begins), block(table.ends)) * block(table.scales)
+        violated = violations(gradients, block(state.weights), problem.l1, problem.l2)
         node = jnp.where(violated.max() > best.violation, first + violated.argmax(), best.node)
-        return first + size, Pick(
-            node.astype(jnp.int32), jnp.maximum(violated.max(), best.violation)
-        )
+        return Pick(node.astype(jnp.int32), jnp.maximum(violated.max(), best.violation))
 
-    def promising(carry: tuple[jax.Array, Pick]) -> jax.Array:
-        first, best = carry
+    def is_promising(first: jax.Array, best: Pick) -> jax.Array:
         could_win = table.reaches[first] * largest - problem.l1 > best.violation
-        return (first < nodes) & (could_win | (first < state.frontier))
+        return could_win | (first < state.frontier)
 
-    return lax.while_loop(promising, read_block, (jnp.int32(0), Pick(jnp.int32(0), 0 * largest)))[1]
+    return scan.over_nodes(table, read, is_promising, Pick(jnp.int32(0), 0 * largest))
 
 
 def _column(table: scan.Table, node: jax.Array) -> jax.Array:

@@ -2,8 +2,9 @@
 
 import collections
 import functools
+import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -14,7 +15,11 @@ from jaxmotif.core import branches
 from jaxmotif.core.arrays import Array
 from jaxmotif.seql.kernels.loops import get, put
 
+Block = Callable[[Array], jax.Array]  # cuts some nodes from an array [nodes]
+Carry = TypeVar("Carry")
+
 _ONE_PASS_ROWS = 1 << 18
+_NODES = 4096  # read at a time, so that a step costs only what it needs
 _BLOCK = 4  # events a step, since the time of one would go to the loop's own state
 
 
@@ -140,6 +145,30 @@ def scan(table: Table, residuals: jax.Array) -> Callable[[jax.Array, jax.Array],
         return jnp.asarray(sum(range_sums(prefix, begins, ends) * unit for prefix, unit in passes))
 
     return sums
+
+
+def over_nodes(
+    table: Table,
+    read: Callable[[jax.Array, Block, Carry], Carry],
+    is_promising: Callable[[jax.Array, Carry], jax.Array],
+    start: Carry,
+) -> Carry:
+    """Reads blocks of nodes while the rest, which are rarer, are promising.
+
+    Both functions get the next node's number, and what has been found so far.
+    """
+    nodes = len(table.begins)
+    size = math.gcd(_NODES, nodes)
+
+    def advance(state: tuple[jax.Array, Carry]) -> tuple[jax.Array, Carry]:
+        first = state[0]
+        block = functools.partial(lax.dynamic_slice_in_dim, start_index=first, slice_size=size)
+        return first + size, read(first, block, state[1])
+
+    def goes_on(state: tuple[jax.Array, Carry]) -> jax.Array:
+        return (state[0] < nodes) & is_promising(*state)
+
+    return lax.while_loop(goes_on, advance, (jnp.int32(0), start))[1]
 
 
 @jax.jit

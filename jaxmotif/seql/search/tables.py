@@ -92,7 +92,7 @@ class Tables:
         patterns, mask = self._base ** len(offsets), np.int64((1 << terms.tag_bits) - 1)
         arguments = cells, self._rows, terms.tagged, mask, np.int32(len(self._places))
         with on_host(), jax.enable_x64(True):
-            sums = tally(*arguments, size=coarse_bucket(patterns + 1, 1 << 15), counts=self._counts)
+            sums = tally(*arguments, size=bucket(max(patterns + 1, 1 << 15)), counts=self._counts)
         return (np.asarray(sums)[1 : 1 + patterns].T >> terms.tag_bits) * terms.unit
 
     def nodes(self, offsets: Offsets, cells: jax.Array, wanted: np.ndarray, step: int = 1) -> Nodes:
