@@ -100,10 +100,8 @@ def use(verb: str, kind: str, **options: Any) -> Case:
     """On test rows. For a default model of DNA, release 0.2.0 uses one with 16 motifs."""
 
     def job(root: Path, scale: int) -> Job:
-        model, data = (
-            _model(root, kind, options),
-            datasets.arguments(_inputs(root, kind, scale), "test"),
-        )
+        model = _model(root, kind, options)
+        data = datasets.arguments(_inputs(root, kind, scale), "test")
         interfaces = {"Python": _call("use", data=data, verb=verb, model=model)}
         if verb == "report":
             return Job(interfaces)

@@ -64,10 +64,8 @@ def cut_path(train: Dataset, test: Dataset, *, alphabet: str, size: int) -> Outc
         )
         with warnings.catch_warnings(action="ignore"):
             weights = abs(lasso.fit(matrix, truth.values).coef_[0])
-        chosen, strength = (
-            np.argsort(-weights)[: min(size, np.count_nonzero(weights))],
-            1.15 * strength,
-        )
+        chosen = np.argsort(-weights)[: min(size, np.count_nonzero(weights))]
+        strength = 1.15 * strength
     model = LogisticRegression(max_iter=1000).fit(matrix[:, chosen], truth.values)
     scores = model.decision_function(vectorizer.transform(test.sequences)[:, pool[chosen]])
     auc = metrics.auc(labels.match(test.labels, truth.classes).values > 0, scores)

@@ -213,10 +213,8 @@ def test_damaged_and_newer_model_files(tmp_path):
 def test_groups_stay_together_in_every_fold():
     groups = [f"chr{row % 9}" for row in range(300)]
     corpus = alphabets.encode([*SEQUENCES[:299], SEQUENCES[0]], "dna")  # This links chr0 and chr2.
-    labels, linked = (
-        Labels((0, 1), np.array(LABELS)),
-        grouping.find(corpus, "dna", np.array(LABELS), groups).numbers,
-    )
+    labels = Labels((0, 1), np.array(LABELS))
+    linked = grouping.find(corpus, "dna", np.array(LABELS), groups).numbers
     masks = folds.held_out_masks(np.random.default_rng(0), labels, linked, np.ones(300), folds=4)
     held = [set(np.array(groups)[mask]) for mask in masks]
     assert sum(map(len, held)) == 9 and any({"chr0", "chr2"} <= names for names in held)

@@ -34,10 +34,8 @@ def start():
             flags = ["--coordinator=127.0.0.1:7811", "--num_processes=2", f"--process_id={number}"]
             if slurm:
                 names = "JOB_ID", "STEP_NODELIST", "NTASKS", "PROCID", "LOCALID"
-                values, flags = (
-                    ["7", "localhost", "2", str(number), str(number)],
-                    ["--coordinator=slurm"],
-                )
+                values = ["7", "localhost", "2", str(number), str(number)]
+                flags = ["--coordinator=slurm"]
                 environment |= {f"SLURM_{n}": v for n, v in zip(names, values, strict=True)}
             enter = ["nsenter", f"--target={network.pid}", "--user", "--net"]
             command = [*enter, "--preserve-credentials", sys.executable, "-m", *arguments, *flags]

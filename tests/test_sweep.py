@@ -62,10 +62,8 @@ def test_any_prefix_of_the_log_resumes_to_the_same_file(tmp_path):
 
 def test_a_workdir_never_mixes_lists_of_jobs_or_versions(tmp_path):
     def run(jobs, **more):
-        steps, more = (
-            [lambda job: None, None, None, lambda job, x: [[x]], lambda runs: {}],
-            more | {"on_host": abs},
-        )
+        steps = [lambda job: None, None, None, lambda job, x: [[x]], lambda runs: {}]
+        more = more | {"on_host": abs}
         return engine.run(engine.Study({}, ["job"], jobs, 1, *steps, **more), tmp_path)[
             "job"
         ].tolist()

@@ -139,10 +139,8 @@ def _sites(sequence: jax.Array, motif: jax.Array) -> jax.Array:
     padded = jnp.concatenate([sequence, jnp.full(len(motif), EMPTY, sequence.dtype)])
 
     def compare(place: jax.Array, sites: jax.Array) -> jax.Array:
-        window, symbol = (
-            lax.dynamic_slice_in_dim(padded, place, len(sequence)),
-            jnp.take(motif, place),
-        )
+        window = lax.dynamic_slice_in_dim(padded, place, len(sequence))
+        symbol = jnp.take(motif, place)
         return sites & ((window == symbol) | ((symbol == WILDCARD) & (window != EMPTY)))
 
     return lax.fori_loop(0, jnp.sum(motif != EMPTY), compare, jnp.ones(len(sequence), bool))

@@ -107,10 +107,8 @@ def variants(args: argparse.Namespace) -> None:
     flags = {
         name: getattr(args, name) for name in ("genome", "alt", "strand", "output", "encoding")
     }
-    found, outputs = (
-        effects.variants(model, args.path, **flags),
-        choices.outputs(model, args.output),
-    )
+    found = effects.variants(model, args.path, **flags)
+    outputs = choices.outputs(model, args.output)
     fields = len(Effect._fields) - ("" in outputs)  # The last is the output's name.
     rows: list[tuple] = [Effect._fields[:fields]]
     notes: collections.Counter[str] = collections.Counter()

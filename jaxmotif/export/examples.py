@@ -94,11 +94,9 @@ def in_context(
     ):
         for number, at in zip(*np.unique(found.features, return_index=True), strict=True):
             if number not in contexts:
-                tokens, start, end = (
-                    _tokens(texts[found.rows[at]], model),
-                    found.starts[at],
-                    found.ends[at],
-                )
+                tokens = _tokens(texts[found.rows[at]], model)
+                start = found.starts[at]
+                end = found.ends[at]
                 edges = itertools.pairwise([max(start - reach, 0), start, end, end + reach])
                 contexts[int(number)] = ["".join(tokens[a:b]) for a, b in edges]
     return contexts

@@ -28,10 +28,8 @@ def html_report(
     """The page for a fitted model. It quotes a few of the sequences, if any are given."""
     if isinstance(model, Panel):
         return _of_panel(model)
-    texts, given = (
-        alphabets.as_list(sequences),
-        None if labels is None else containers.rows(labels, "label"),
-    )
+    texts = alphabets.as_list(sequences)
+    given = None if labels is None else containers.rows(labels, "label")
     names = (
         [str(row + 1) for row in range(len(texts))] if ids is None else containers.rows(ids, "id")
     )

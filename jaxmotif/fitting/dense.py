@@ -87,10 +87,8 @@ def design(
 
 
 def _block(corpus: Corpus, kind: str, most: int, both_strands: bool) -> Design | None:
-    (counts, all_names), rows = (
-        KINDS[kind].counter(corpus, Tally(both_strands)),
-        len(corpus.lengths),
-    )
+    (counts, all_names) = KINDS[kind].counter(corpus, Tally(both_strands))
+    rows = len(corpus.lengths)
     support = np.bincount(counts.indices, minlength=len(all_names))
     # A word that one row holds still says something about its next use.
     may_tell = (support >= (1 if kind == "phrase" else 2)) & ~_are_constant(counts, support == rows)

@@ -42,10 +42,8 @@ def q_values(p_values: np.ndarray, searched: float) -> np.ndarray:
 
 def _one_of_each(families: np.ndarray, counted: np.ndarray) -> np.ndarray:
     """[rows] whether it stands for its family. The draw ignores the labels."""
-    order, chosen = (
-        np.random.default_rng(0).permutation(np.flatnonzero(counted)),
-        np.zeros_like(counted),
-    )
+    order = np.random.default_rng(0).permutation(np.flatnonzero(counted))
+    chosen = np.zeros_like(counted)
     chosen[order[np.unique(families[order], return_index=True)[1]]] = True
     return chosen
 

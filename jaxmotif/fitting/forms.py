@@ -93,10 +93,8 @@ def _surroundings(core: str, text: str) -> Iterator[tuple[str, str]]:
     """The known symbols before and after each match."""
     at = -1
     while (at := text.find(core, at + 1)) >= 0:
-        before, after = (
-            text[max(at - _REACH, 0) : at],
-            text[at + len(core) : at + len(core) + _REACH],
-        )
+        before = text[max(at - _REACH, 0) : at]
+        after = text[at + len(core) : at + len(core) + _REACH]
         yield before.rpartition(_END)[2], after.partition(_END)[0]
 
 

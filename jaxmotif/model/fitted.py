@@ -234,10 +234,8 @@ class Model:
         [corpus] = self.corpora([sequence])
         [scores] = self.scorer()(corpus)
         output = int(scores.argmax()) if label is None else self.output(label)
-        intercept, whose = (
-            self.intercepts[output],
-            self.classes[output] if len(scores) > 1 else None,
-        )
+        intercept = self.intercepts[output]
+        whose = self.classes[output] if len(scores) > 1 else None
         parts = explaining.split(self.kinds(), output, intercept, self.windows, corpus)
         return Explanation(float(scores[output]), intercept, parts, whose)
 

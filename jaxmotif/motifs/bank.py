@@ -119,10 +119,8 @@ def terms(
 
     fitted = []
     for number, motif in enumerate(motifs):
-        own, factor = (
-            fields(parameters.motifs, number),
-            float(parameters.motifs.shapes[number, 0, 0]),
-        )
+        own = fields(parameters.motifs, number)
+        factor = float(parameters.motifs.shapes[number, 0, 0])
         own["threshold"] = factor * motif.threshold + own["bias"]
         fitted.append(motif._replace(matrix=frozen(factor * np.array(motif.matrix)), **own))
     filters = [

@@ -54,10 +54,8 @@ class Seeder:
         symbols, strands = sample.tiles.symbols, 1 + sample.tiles.both_strands
         odds = {length: _chance_ratios(sample, length) for length in set(map(len, shapes))}
         for shape in shapes:
-            words, sides = (
-                _vocabulary(symbols, len(shape))[0],
-                (targets(shape), self._controls(shape)),
-            )
+            words = _vocabulary(symbols, len(shape))[0]
+            sides = (targets(shape), self._controls(shape))
             ratios = odds[len(shape)] * (sides[0].sum() + 1) / (sides[1].sum() + 1)
             is_spaced = shape[-1] >= len(shape)
             cost = math.log(len(words) / strands * (len(shapes) if is_spaced else 1))

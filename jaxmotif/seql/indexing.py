@@ -77,10 +77,8 @@ def build_index(sequences: Iterable[Text], **options: Any) -> Index:
 def of_corpus(corpus: Corpus, options: PatternOptions, reading: Reading) -> Index:
     if not corpus.tokens.any():
         raise InputError(f"the sequences hold no known {options.alphabet} symbol")
-    symbols, budget = (
-        SearchText(corpus, options.strands == "both", options.positions).size,
-        Budget.of("auto"),
-    )
+    symbols = SearchText(corpus, options.strands == "both", options.positions).size
+    budget = Budget.of("auto")
     if budget.parts(symbols=symbols, rows=len(corpus.lengths), tasks=1, unsplit={}) > 1:
         raise InputError(
             f"one index of {symbols:,} symbols doesn't fit in {describe(budget.total)}; "

@@ -311,10 +311,8 @@ def _states(
     scale: jax.Array,
 ) -> jax.Array:
     """[rows, hidden]. A network draws the same weights for every activation and scale."""
-    sizes, squash = (
-        {"alphabet_size": shape.alphabet_size, "hidden": hidden},
-        ACTIVATIONS[activation],
-    )
+    sizes = {"alphabet_size": shape.alphabet_size, "hidden": hidden}
+    squash = ACTIVATIONS[activation]
 
     def scaled(weights: Any) -> Any:
         return jax.tree.map(lambda array: scale * array, weights)

@@ -102,10 +102,8 @@ def open_log(folder: files.PathLike | None, plan: Plan) -> Iterator[Log]:
         held = _read_record(folder)
         _check_plan(folder, held, plan)
         with (folder / "runs.csv").open("a+b") as file:
-            log, total = (
-                Log(file, plan.columns, plan.rows_per_job),
-                len(plan.jobs) * plan.rows_per_job,
-            )
+            log = Log(file, plan.columns, plan.rows_per_job)
+            total = len(plan.jobs) * plan.rows_per_job
             if log.rows > total:
                 raise InputError(f"{folder}: its runs.csv has too many rows; use a new workdir")
             if log.rows < total:  # A finished sweep opens under any version.

@@ -74,10 +74,8 @@ def fit(
 
     progress("training matrices")
     masks, seed, both = data.validation.masks, data.options.seed, data.options.strands == "both"
-    truths, kind = (
-        [own.truth for own in columns],
-        {"both_strands": both, "may_place": data.may_place},
-    )
+    truths = [own.truth for own in columns]
+    kind = {"both_strands": both, "may_place": data.may_place}
     training = bank.Training.of(data.corpus, truths, has_filters=has_filters, **kind)
 
     def model(column: int, motifs: Sequence[Motif], parameters: bank.Parameters) -> Model:
@@ -118,10 +116,8 @@ def as_columns(model: Model, corpus: Corpus) -> list[Column]:
     """The values of its motifs."""
     if not model.motifs:
         return []
-    terms, rows = (
-        Matrices(model.motifs, model.features.both_strands),
-        np.arange(len(corpus.lengths)),
-    )
+    terms = Matrices(model.motifs, model.features.both_strands)
+    rows = np.arange(len(corpus.lengths))
     values = np.vstack(
         [own.toarray() for own in streams.mapped(terms.values, corpus.batches(BATCH))]
     )

@@ -125,10 +125,8 @@ def _column(table: scan.Table, node: jax.Array) -> jax.Array:
     def add_block(carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
         done, counts = carry
         first = jnp.minimum(done, len(table.events) - size)
-        events, places = (
-            lax.dynamic_slice_in_dim(table.events, first, size),
-            first + jnp.arange(size),
-        )
+        events = lax.dynamic_slice_in_dim(table.events, first, size)
+        places = first + jnp.arange(size)
         inside = (places >= done) & (places < table.ends[node])
         return done + size, counts.at[events >> 1].add(inside * (1 - 2 * (events & 1)))
 

@@ -101,10 +101,8 @@ class Tables:
         kept = np.flatnonzero(np.append(False, wanted).take(numbers))
         keys = numbers[kept].astype(np.int64) << 32 | kept  # Sorting is quicker than an argsort.
         keys.sort()
-        kept, sizes = (
-            keys & 0xFFFFFFFF,
-            np.diff(np.flatnonzero(changes(keys >> 32)), append=len(keys)),
-        )
+        kept = keys & 0xFFFFFFFF
+        sizes = np.diff(np.flatnonzero(changes(keys >> 32)), append=len(keys))
         span = offsets[-1] + 1
         wildcards = (1 << span) - 1 - sum(1 << offset for offset in offsets)
         fields = sizes, np.full_like(sizes, span), np.full_like(sizes, wildcards)
