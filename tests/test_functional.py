@@ -200,3 +200,11 @@ def test_the_sweep_leaves_relatives_out_together(write):
     parents = [generate.random_text(rng, 60) for _ in range(100)]
     path = table(write, [p[n:] for p in parents for n in range(3)], np.arange(300) // 3 % 2)
     assert study.run_sweep(data=path, penalty=1)["score"].mean() < 0.65
+
+
+def test_the_index_refuses_what_a_fit_refuses():
+    sequences, _ = generate.planted(0, rows=20)
+    with pytest.raises(InputError, match="row 21: 'NA' is a placeholder"):
+        seql.build_index([*sequences, "NA"])
+    with pytest.raises(InputError, match="DNA or RNA"):
+        seql.build_index(sequences, alphabet="protein")

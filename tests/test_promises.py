@@ -48,6 +48,7 @@ def test_stored_models_open_whole_and_predict_as_they_did(name, tmp_path):
     model.save(tmp_path)
     saved, stored = (json.loads(own.read_text()) for own in (tmp_path / "model.json", path))
     assert saved | stored == saved | {"format": stored["format"]}
+    assert saved == stored or stored["format"] < saved["format"]  # A newer one adds fields.
     assert jaxmotif.load(tmp_path) == model
     assert "<h1>" in jaxmotif.html_report(model)
 
@@ -97,3 +98,6 @@ def test_the_manuals_links_and_examples(page, tmp_path):
                 [*program, code], cwd=tmp_path, env=environment, capture_output=True
             )
             assert done.returncode == 0, done.stderr.decode()
+            if (page.name, language) == ("research.md", "python"):
+                grid, custom, _ = map(str.split, done.stdout.decode().splitlines())
+                assert grid[0] in "GATTACAG" and grid[1] == custom[0] == "True"

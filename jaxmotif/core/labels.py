@@ -6,6 +6,8 @@ import numpy as np
 
 Label = str | int | float | bool
 
+HALVES = ("low", "high")  # stand in for the classes, where the labels are measurements
+
 
 class Labels(NamedTuple):
     classes: tuple[Label, ...]  # none for measurements; of two, the positive comes last

@@ -1,10 +1,16 @@
 """How well scores agree with labels. A measure that the data leave undefined is None."""
 
+from collections.abc import Sized
 from typing import Any
 
 import numpy as np
 
 from jaxmotif.core.labels import Labels
+
+
+def leading(classes: Sized) -> str:
+    """The measure by which a model is judged first."""
+    return "auc" if classes else "pearson"
 
 
 def summarize(

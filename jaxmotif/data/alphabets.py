@@ -65,6 +65,13 @@ def as_list(sequences: Iterable[Text]) -> Sequence[Text]:
     return texts
 
 
+def check_training(sequences: Sequence[Text], lengths: np.ndarray, alphabet: str) -> None:
+    """For the mistakes that only all rows together show."""
+    if alphabet in MOLECULES:
+        notations.check_short(sequences, lengths)
+    refuse_nucleotides_as_protein(sequences, alphabet)
+
+
 def refuse_nucleotides_as_protein(sequences: Sequence[Text], alphabet: str) -> None:
     """DNA is also valid protein, so `encode` can't notice this mistake.
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from jaxmotif.core.labels import HALVES
 from jaxmotif.data.corpus import reverse_complement_columns
 from jaxmotif.export import charts, logos, tables
 from jaxmotif.export.logos import Logo
@@ -62,7 +63,7 @@ def _cell(motif: Motif | None) -> dict[str, Any]:
 def pieces(model: Model, motifs: Sequence[Motif]) -> dict[str, list[Term]]:
     """By a motif's name, the strong patterns that spell a part of it and point the same way."""
     found: dict[str, list[Term]] = {motif.name: [] for motif in motifs}
-    sides = model.classes or ("low", "high")
+    sides = model.classes or HALVES
     for term in model.patterns[:_TRIED] if motifs else ():
         many = term.label is not None
         marks = (term.label if term.weight > 0 else None) if many else sides[term.weight > 0]

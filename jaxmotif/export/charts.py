@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from jaxmotif.core import metrics
 from jaxmotif.core.palette import COLOURS
 from jaxmotif.export import measures
 from jaxmotif.model.fitted import Model
@@ -37,11 +38,11 @@ def sizes(model: Model) -> dict[str, Any] | None:
     if not (curve := model.training.get("sizes")):
         return None
     whole = sum(len(kind.names()) for kind in model.kinds())
-    score = model.training["held_out"]["auc" if model.classes else "pearson"]
+    score = model.training["held_out"][metrics.leading(model.classes)]
     points = [[math.log10(own["terms"]), own["score"]] for own in curve]
     own = [[math.log10(whole), score]] if whole and score is not None else []
     top = max(score for _, score in points)  # A closer axis would magnify noise.
-    measure = "held-out AUC" if model.classes else "held-out Pearson"
+    measure = f"held-out {measures.lead_name(model.classes)}"
     chart = _chart({"": points}, "terms", measure, log_x=True, span=[[0, top - 0.1], *own])
     titles = [f"{own['terms']} terms: {own['score']:.3f}" for own in curve]
     chart["marks"] = [

@@ -1,8 +1,9 @@
 """Measures of a model, in words."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from typing import Any
 
+from jaxmotif.core import metrics
 from jaxmotif.export.cells import aligned
 
 _RARE = 0.1  # of the rows
@@ -29,11 +30,15 @@ def is_rare(measures: dict[str, Any]) -> bool:
     return "recall" in measures and len(sizes) == 2 and sizes[1] < _RARE * sum(sizes)
 
 
+def lead_name(classes: Sized) -> str:
+    return _NAMES[metrics.leading(classes)]
+
+
 def lead(measures: dict[str, Any]) -> str:
     shown = _with_interval(measures)
     if is_rare(measures):
         return "precision {precision} at recall {recall}, and AUC {AUC}".format_map(shown)
-    name = "AUC" if "auc" in measures else "Pearson"
+    name = _lead_among(measures)
     return f"{name} {shown[name]}"
 
 
@@ -48,9 +53,8 @@ def held_out(measures: dict[str, Any] | None) -> str:
 
 
 def by_fold(folds: Sequence[dict[str, Any]]) -> str:
-    rows = [_formatted(fold) for fold in folds]
-    name = "AUC" if rows and "AUC" in rows[0] else "Pearson"
-    return f"{name} " + ", ".join(row[name] for row in rows)
+    name = _lead_among(folds[0])
+    return f"{name} " + ", ".join(_formatted(fold)[name] for fold in folds)
 
 
 def evaluated(measures: dict[str, Any]) -> str:
@@ -72,10 +76,14 @@ def evaluated_outputs(measures: dict[str, dict[str, Any]]) -> str:
     return aligned([["output", "sequences", *head], *body])
 
 
+def _lead_among(measures: dict[str, Any]) -> str:
+    return _NAMES["auc" if "auc" in measures else "pearson"]
+
+
 def _with_interval(measures: dict[str, Any]) -> dict[str, str]:
     shown = _formatted(measures)
     if ends := measures.get("interval"):
-        shown["AUC" if "AUC" in shown else "Pearson"] += " (95%: {:.3f} to {:.3f})".format(*ends)
+        shown[_lead_among(measures)] += " (95%: {:.3f} to {:.3f})".format(*ends)
     return shown
 
 

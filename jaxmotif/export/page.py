@@ -7,6 +7,7 @@ from typing import Any
 
 import jinja2
 
+from jaxmotif.core.labels import HALVES
 from jaxmotif.data import alphabets, containers
 from jaxmotif.data.alphabets import Text
 from jaxmotif.errors import InputError
@@ -65,7 +66,7 @@ def _of_panel(panel: Panel) -> str:
     return _rendered(
         "panel.html",
         headline=summaries.panel_headline(panel),
-        sides=panel.overview().classes or ("low", "high"),
+        sides=panel.overview().classes or HALVES,
         matrix=cards.matrix(panel),
         scores=summaries.output_rows(panel),
         outputs={

@@ -67,16 +67,12 @@ def facts(model: Model) -> list[tuple[str, str]]:
     if rate := options.get("target_fpr"):
         fact = f"a score above {model.threshold:.4g} means {model.classes[1]}"
         fact += f"; of new rows, that flags at most about {100 * rate:g}% of the negatives"
-        lines.append(
-            (
-                "Threshold",
-                f"{fact}, and about {training['held_out']['recall'] or 0:.0%} of the positives",
-            )
-        )
+        fact += f", and about {training['held_out']['recall'] or 0:.0%} of the positives"
+        lines.append(("Threshold", fact))
     if curve := training.get("sizes"):
         scores = ", ".join(f"{own['terms']}: {own['score']:.3f}" for own in curve)
-        lines.append(("By terms", f"{'AUC' if model.classes else 'Pearson'} with {scores}"))
-    if options.get("folds"):
+        lines.append(("By terms", f"{measures.lead_name(model.classes)} with {scores}"))
+    if options.get("folds") and training["folds"]:
         lines.append(("Folds", measures.by_fold(training["folds"])))
     lines.append(
         ("Patterns", f"{len(model.patterns):,}" if model.patterns else "none earned a weight")
@@ -157,7 +153,7 @@ def _makeup(model: Model) -> list[str]:
     sides = model.classes or ("the low half", "the high half")
     means = [f"{mean:{form}} in {side}" for side, mean in zip(sides, makeup["means"], strict=True)]
     figures = " against ".join(means[::-1]) if len(means) == 2 else ", ".join(means[:_TOP])
-    score = f"{'AUC' if model.classes else 'Pearson'} {makeup['score']:.3f}"
+    score = f"{measures.lead_name(model.classes)} {makeup['score']:.3f}"
     subject = "the mean length" if quantity == "length" else quantity
     more = ["No pattern or motif adds to that."] if not (model.patterns or model.motifs) else []
     return [f"{cause} alone gives {score}: {subject} is {figures}.", *more]
@@ -175,7 +171,7 @@ def _enriched_in(model: Model) -> str:
 
 def _stages(model: Model) -> str:
     """The held-out score as each is added."""
-    measure = "AUC" if model.classes else "Pearson"
+    measure = measures.lead_name(model.classes)
     gains = [
         (own["name"], "no gain" if own["score"] is None else f"{measure} {own['score']:.4f}")
         for own in model.training["stages"]
@@ -198,12 +194,8 @@ def _solver(training: dict[str, Any]) -> list[tuple[str, str]]:
         training["options"]["penalty"] * training["options"]["l1_ratio"]
     )
     ending = "optimal" if training["converged"] else "stopped at the step limit"
-    return [
-        (
-            "Solver",
-            f"{ending} after {training['steps']} steps; within {share:.2%} of the L1 penalty",
-        )
-    ]
+    left = f"the largest violation left is {share:.2%} of the L1 penalty"
+    return [("Solver", f"{ending} after {training['steps']} steps; {left}")]
 
 
 def _origin(training: dict[str, Any]) -> list[tuple[str, str]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from jaxmotif.core.labels import HALVES
 from jaxmotif.data import alphabets
 from jaxmotif.export import cells
 from jaxmotif.model.fitted import Model
@@ -98,7 +99,7 @@ def sides(model: Model, motif: Motif) -> list[str]:
     """What a motif's shares are of. For measurements, format 1 has only one."""
     if model.classes:
         return list(map(str, model.classes))
-    return ["low", "high"] if len(motif.shares) == 2 else ["all"]
+    return list(HALVES) if len(motif.shares) == 2 else ["all"]
 
 
 def start(motif: Motif) -> str:

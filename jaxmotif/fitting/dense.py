@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy  # Its parts load on first use, which a plain fit never makes.
 
 from jaxmotif.core.losses import Loss
 from jaxmotif.data.corpus import Corpus
+from jaxmotif.fitting import lbfgs
 from jaxmotif.model import composition
 from jaxmotif.model.composition import KINDS, Block, Tally
 from jaxmotif.system import threads
@@ -180,24 +181,16 @@ def fit(
     start: Fitted, targets: np.ndarray, weights: np.ndarray, loss: Loss, penalty: float
 ) -> Fitted:
     """Minimises the mean loss + penalty × ‖parameters‖² / 2."""
-    design, shape, weights = start.design, start.parameters.shape, weights / weights.sum()
-    # L-BFGS needs fewer steps in units in which each parameter has a like curvature.
-    curvature = np.mean(loss.derivatives(targets, design.scores(start.parameters))[1] @ weights)
-    units = (curvature * np.append(1, design.variances) + penalty)[:, None] ** -0.5
+    design, weights = start.design, weights / weights.sum()
 
-    def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        parameters = flat.reshape(shape) * units
+    def objective(parameters: np.ndarray) -> tuple[float, np.ndarray]:
         scores = design.scores(parameters)
         gradient = design.gradient(loss.derivatives(targets, scores)[0] * weights)
         gradient[1:] += penalty * parameters[1:]
-        value = (
-            np.sum(loss.value(targets, scores) * weights)
-            + penalty * np.sum(parameters[1:] ** 2) / 2
-        )
-        return value, (gradient * units).ravel()
+        ridge = penalty * np.sum(parameters[1:] ** 2) / 2
+        return np.sum(loss.value(targets, scores) * weights) + ridge, gradient
 
-    options = {"maxiter": 100, "ftol": 1e-5, "gtol": 1e-9}
-    found = scipy.optimize.minimize(
-        objective, (start.parameters / units).ravel(), jac=True, method="L-BFGS-B", options=options
-    )
-    return Fitted(design, found.x.reshape(shape) * units)
+    usual = np.mean(loss.derivatives(targets, design.scores(start.parameters))[1] @ weights)
+    curvatures = (usual * np.append(1, design.variances) + penalty)[:, None]
+    limits: dict[str, Any] = {"maxiter": 100, "ftol": 1e-5, "gtol": 1e-9}
+    return Fitted(design, lbfgs.minimize(objective, start.parameters, curvatures, **limits))

@@ -8,7 +8,7 @@ import numpy as np
 
 from jaxmotif.core import losses
 from jaxmotif.core.losses import Loss
-from jaxmotif.fitting import findings
+from jaxmotif.fitting import findings, lbfgs
 from jaxmotif.fitting.findings import Findings
 from jaxmotif.fitting.preparing import Prepared
 from jaxmotif.model.composition import Block
@@ -120,8 +120,6 @@ def _crossed(parts: np.ndarray, held_out: _HeldOut) -> np.ndarray:
 
 def _fit(parts: np.ndarray, held_out: _HeldOut) -> Mix:
     """For scores [stages, outputs, rows]. One row's worth of prior draws the mix to their mean."""
-    from scipy.optimize import minimize
-
     count, (targets, weights, _, loss) = len(parts), held_out
     means, unit = parts.mean(2), 1.0 if loss.name in losses.FOR_CLASSES else targets.std() or 1.0
     centred, prior = parts - means[..., None], np.full(count, 1 / max(count, 1))
@@ -135,19 +133,17 @@ def _fit(parts: np.ndarray, held_out: _HeldOut) -> Mix:
 
     usual = np.append(prior, np.zeros(len(targets)))
     ridges = np.append(np.ones(count), np.full(len(targets), 0.01))
-    # L-BFGS needs fewer steps in units in which each value has a like curvature.
+
+    def objective(values: np.ndarray) -> tuple[float, np.ndarray]:
+        scores, slopes, _ = derivatives(values)
+        away = values - usual
+        gradient = np.append(np.tensordot(centred, slopes), unit * slopes.sum(1)) + ridges * away
+        return held_out.error(scores) / pull + ridges @ away**2 / 2, gradient
+
     curvatures = derivatives(usual)[2]
     diagonal = np.append(np.tensordot(centred**2, curvatures), unit**2 * curvatures.sum(1))
-    units = (diagonal + ridges) ** -0.5
-
-    def objective(scaled: np.ndarray) -> tuple[float, np.ndarray]:
-        scores, slopes, _ = derivatives(units * scaled)
-        away = units * scaled - usual
-        gradient = np.append(np.tensordot(centred, slopes), unit * slopes.sum(1)) + ridges * away
-        return held_out.error(scores) / pull + ridges @ away**2 / 2, gradient * units
-
-    bounds = [(_LEAST_SCALE / own, None) for own in units[:count]] + [(None, None)] * len(targets)
-    values = units * minimize(objective, usual / units, jac=True, bounds=bounds).x
+    least = np.append(np.full(count, _LEAST_SCALE), np.full(len(targets), -np.inf))
+    values = lbfgs.minimize(objective, usual, diagonal + ridges, least=least)
     return Mix(values[:count], start + unit * values[count:] - values[:count] @ means)
 
 

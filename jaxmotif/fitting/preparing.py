@@ -9,7 +9,7 @@ import numpy as np
 
 from jaxmotif.core import losses
 from jaxmotif.core.labels import Labels
-from jaxmotif.data import alphabets, notations, shuffles, stored
+from jaxmotif.data import alphabets, shuffles, stored
 from jaxmotif.data import groups as grouping
 from jaxmotif.data.alphabets import Reading, Text
 from jaxmotif.data.corpus import Corpus
@@ -91,9 +91,7 @@ def prepare(
     if reading.keeps_gaps:
         options = dataclasses.replace(options, positions=True)
     corpus = _encode(texts, options.alphabet, reading, budget)
-    if options.alphabet in alphabets.MOLECULES:
-        notations.check_short(texts, corpus.lengths)
-    alphabets.refuse_nucleotides_as_protein(texts, options.alphabet)
+    alphabets.check_training(texts, corpus.lengths, options.alphabet)
     has_classes = truth.classes and labels is not None and len(columns) == 1
     classes = truth.values if has_classes else np.zeros(len(texts), int)
     together = grouping.find(corpus, options.alphabet, classes, groups, least=options.folds or 2)

@@ -38,7 +38,7 @@ class Validation(NamedTuple):
 
     def lead(self) -> float | None:
         """The AUC, or Pearson's r."""
-        return self.measures()["auc" if self.truth.classes else "pearson"]
+        return self.measures()[metrics.leading(self.truth.classes)]
 
     def record(self) -> dict[str, Any]:
         """The fields of a model's `training`."""

@@ -13,7 +13,7 @@ import scipy  # Its `sparse` loads on first use, which a plain fit never makes.
 
 from jaxmotif.core import losses, metrics
 from jaxmotif.core.features import Features
-from jaxmotif.core.labels import Label, Labels
+from jaxmotif.core.labels import HALVES, Label, Labels
 from jaxmotif.data import alphabets
 from jaxmotif.data import labels as labelling
 from jaxmotif.data.alphabets import Reading, Text
@@ -195,11 +195,11 @@ class Model:
             return motif.marks
         if len(motif.weights) > 1:  # Format 1 has only the weights to go by.
             return self.classes[int(np.argmax(motif.weights))]
-        return (self.classes or ("low", "high"))[motif.weights[0] > 0]
+        return (self.classes or HALVES)[motif.weights[0] > 0]
 
     def enriched_motifs(self) -> list[Motif]:
         """Those of the positive class or of high values; of many classes, all."""
-        other = None if len(self.classes) > 2 else (self.classes or ["low"])[0]
+        other = None if len(self.classes) > 2 else (self.classes or HALVES)[0]
         return [motif for motif in self._own_motifs() if self.marked_by(motif) != other]
 
     def other_motifs(self) -> list[Motif]:

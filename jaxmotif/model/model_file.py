@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from jaxmotif.core.features import RESCALINGS
-from jaxmotif.core.labels import Label
+from jaxmotif.core.labels import HALVES, Label
 from jaxmotif.core.losses import CUSTOM, FOR_CLASSES, LOSSES
 from jaxmotif.data import alphabets
 from jaxmotif.errors import InputError
@@ -130,7 +130,7 @@ def _is_sound(fields: Mapping[str, Any]) -> bool:
         return (
             is_matrix(motif)
             and _are_numbers([motif["threshold"], *motif.get("window", (1, 1))], 3)
-            and motif.get("marks") in (None, *(classes or ("low", "high")))
+            and motif.get("marks") in (None, *(classes or HALVES))
         )
 
     def is_block(block: Mapping[str, Any]) -> bool:

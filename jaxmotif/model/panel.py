@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from jaxmotif.core.labels import HALVES
 from jaxmotif.data import alphabets, containers
 from jaxmotif.data import labels as labelling
 from jaxmotif.data.alphabets import Text
@@ -88,7 +89,7 @@ class Panel:
             return motif if side is None else motif._replace(marks=sides[side])
 
         def rank(motif: Motif) -> tuple[bool, bool, float]:
-            return motif.p_value == 1, motif.marks in (NEGATIVE, "low"), motif.p_value
+            return motif.p_value == 1, motif.marks in (NEGATIVE, HALVES[0]), motif.p_value
 
         by_name: dict[str, list[Motif]] = {}
         for model in self.outputs.values():

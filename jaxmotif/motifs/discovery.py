@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxmotif.core.labels import Label
+from jaxmotif.core.labels import HALVES, Label
 from jaxmotif.data import alphabets
 from jaxmotif.data.corpus import reverse_complement_columns
 from jaxmotif.model.matrices import Motif, frozen
@@ -94,7 +94,7 @@ def _motif(
         p_value=max(tests * math.exp(-found.verdict.evidence), 1e-300),
         shares=tuple(share(holders, rows.weights * side) for side in sides),
         places=tuple(counted.places[number].tolist()),
-        marks=classes[contrast.marks] if classes else ("low", "high")[contrast.marks],
+        marks=classes[contrast.marks] if classes else HALVES[contrast.marks],
         axis=counted.axis,
         background=tuple(found.background.round(6).tolist()),
         window=window and (window[0] - before, window[1] - before),

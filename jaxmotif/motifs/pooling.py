@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from jaxmotif.core.labels import HALVES
 from jaxmotif.model import terms
 from jaxmotif.model.matrices import Motif
 from jaxmotif.motifs import discovery, likeness
@@ -59,7 +60,7 @@ def _holders(motifs: Sequence[Motif], rows: Rows) -> np.ndarray:
 
 
 def _seen_by(rows: Rows, motif: Motif, own: Motif | None, holders: np.ndarray) -> Motif:
-    names, values = rows.truth.classes or ("low", "high"), rows.truth.values
+    names, values = rows.truth.classes or HALVES, rows.truth.values
     is_high = values > (0 if rows.truth.classes else np.median(values[rows.weights > 0]))
     marks = own.marks if own else names[1]
     return motif._replace(

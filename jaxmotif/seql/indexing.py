@@ -70,7 +70,9 @@ def build_index(sequences: Iterable[Text], **options: Any) -> Index:
     if given.strands == "auto":
         given = dataclasses.replace(given, strands="given")
     reading = Reading(given.positions and alphabets.are_aligned(texts, given.alphabet))
-    return of_corpus(alphabets.encode(texts, given.alphabet, reading), given, reading)
+    corpus = alphabets.encode(texts, given.alphabet, reading)
+    alphabets.check_training(texts, corpus.lengths, given.alphabet)
+    return of_corpus(corpus, given, reading)
 
 
 @jax.enable_x64(False)

@@ -202,7 +202,7 @@ def _score(truth: Labels, scores: np.ndarray, weights: np.ndarray, rows: np.ndar
     found = metrics.summarize(
         truth._replace(values=truth.values[rows]), scores.T[rows].astype(float), weights[rows]
     )
-    score = found["auc" if truth.classes else "pearson"]
+    score = found[metrics.leading(truth.classes)]
     return np.nan if score is None else round(score, 6)
 
 
