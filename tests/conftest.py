@@ -13,7 +13,7 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     """Two CPU devices, quicker compilation, and a compilation cache away from the user's own."""
     os.environ["JAX_NUM_CPU_DEVICES"] = "2"
-    os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=1"
+    os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=1 " + os.getenv("XLA_FLAGS", "")
     os.environ["NUMBA_OPT"] = "1"  # Tomtom would compile for far longer than it runs.
     os.environ["JAX_COMPILATION_CACHE_DIR"] = str(config.cache.mkdir("jax"))
     os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"

@@ -23,6 +23,9 @@ class Places(Sequence[str]):
             return Places(self._files[row], self._lines[row])
         return spelt(self._files[row], self._lines[row])
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and list(self) == list(other)
+
     def take(self, rows: Sequence[int]) -> "Places":
         return Places([self._files[row] for row in rows], self._lines.take(rows))
 
