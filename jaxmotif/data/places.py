@@ -26,6 +26,9 @@ class Places(Sequence[str]):
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Sequence) and list(self) == list(other)
 
+    def __repr__(self) -> str:
+        return f"Places({len(self)} rows)"
+
     def take(self, rows: Sequence[int]) -> "Places":
         return Places([self._files[row] for row in rows], self._lines.take(rows))
 

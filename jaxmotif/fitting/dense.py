@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import scipy  # Its parts load on first use, which a plain fit never makes.
@@ -88,7 +88,7 @@ def design(
 
 
 def _block(corpus: Corpus, kind: str, most: int, both_strands: bool) -> Design | None:
-    (counts, all_names) = KINDS[kind].counter(corpus, Tally(both_strands))
+    counts, all_names = KINDS[kind].counter(corpus, Tally(both_strands))
     rows = len(corpus.lengths)
     support = np.bincount(counts.indices, minlength=len(all_names))
     # A word that one row holds still says something about its next use.
@@ -112,7 +112,8 @@ def _block(corpus: Corpus, kind: str, most: int, both_strands: bool) -> Design |
     if variances.sum() < 1e-12:
         return None
     scale = _SCALES.get(kind, 1) / math.sqrt(variances.sum())
-    block, single = Block(kind, names, (), rarities), values.astype(np.float32)
+    block = Block(kind, names, (), rarities)
+    single = values.astype(np.float32)
     return Design([block], single, scale * basis, _means(values), scale**2 * variances)
 
 
@@ -192,5 +193,7 @@ def fit(
 
     usual = np.mean(loss.derivatives(targets, design.scores(start.parameters))[1] @ weights)
     curvatures = (usual * np.append(1, design.variances) + penalty)[:, None]
-    limits: dict[str, Any] = {"maxiter": 100, "ftol": 1e-5, "gtol": 1e-9}
-    return Fitted(design, lbfgs.minimize(objective, start.parameters, curvatures, **limits))
+    found = lbfgs.minimize(
+        objective, start.parameters, curvatures, maxiter=100, ftol=1e-5, gtol=1e-9
+    )
+    return Fitted(design, found)

@@ -186,7 +186,7 @@ def _find(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Where words of known symbols start; the distinct ones, as tokens; and which each is."""
     sizes = (len(corpus.symbols) + 1,) * len(shape)
-    are_known = word_codes((corpus.tokens == BREAK).view(np.uint8), shape, 2) == 0
+    are_known = np.logical_and.reduce([np.roll(corpus.tokens != BREAK, -at) for at in shape])
     starts = np.flatnonzero(may_start & are_known)
     codes, numbers = _distinct(word_codes(corpus.tokens, shape, sizes[0])[starts].astype(np.intp))
     words = np.column_stack(np.unravel_index(codes, sizes))

@@ -19,7 +19,7 @@ from jaxmotif.core.arrays import Array
 from jaxmotif.data.corpus import BREAK, Corpus, reverse_complement_columns, word_codes
 from jaxmotif.model.matrices import Filter, Motif
 
-_CHUNK = 1 << 18  # scores made at once, so that they stay in the cache
+_CHUNK = 1 << 19  # scores made at once, so that they stay in the cache
 _LONGEST_KEPT = 512  # symbols of a row
 _STRETCH = 1 << 16  # sites that are laid out at once
 _WORDS = 4096  # the most rows of one table
@@ -113,9 +113,8 @@ class Scanner:
                 words[at:].take(places, mode="clip").astype(np.intp)
                 for at in range(0, frame, self._word)
             ]
-            by_place, numbers = self._by_place(positions, lengths[rows])
             for block in _blocks(positions, size):
-                odds = by_place.take(numbers[block], axis=0)
+                odds = self._of_places(positions[block], lengths[rows[block]])
                 for table, picked in zip(self._tables, picks, strict=True):
                     odds *= table.take(picked[block], axis=0)
                 yield Stretch(odds, rows[block], positions[block])
@@ -127,16 +126,15 @@ class Scanner:
         weights = knot_weights(stretch.positions[sites], lengths, len(self.profile))
         return np.log(stretch.odds[sites, lanes]) - np.sum(weights * self.profile.T[lanes], axis=1)
 
-    def _by_place(
-        self, positions: np.ndarray, lengths: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """A table of `_placed`, and each site's entry. Whole rows of one length share theirs."""
+    def _of_places(self, positions: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        """`_placed`, worked out once for each length where the sites are those of whole rows."""
         if positions[0] > 0 or positions[-1] < lengths[-1] - 1:
-            return self._placed(positions, lengths), np.arange(len(positions))
+            return self._placed(positions, lengths)
         sizes = lengths[positions == 0]
         distinct, numbers = np.unique(sizes, return_inverse=True)
         firsts = np.repeat((distinct.cumsum() - distinct)[numbers], sizes)
-        return np.concatenate(list(map(self._of_row, distinct.tolist()))), firsts + positions
+        table = np.concatenate(list(map(self._of_row, distinct.tolist())))
+        return table.take(firsts + positions, axis=0)
 
     def _of_row(self, length: int) -> np.ndarray:
         """`_placed` for a whole row. Those of short rows are kept."""

@@ -1,6 +1,5 @@
 """The sorted suffixes of a text in memory."""
 
-import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -27,23 +26,23 @@ class Suffixes(NamedTuple):
 def sort(text: Runs, max_length: int | None, stretches: int = 1) -> list[Suffixes]:
     """The suffixes that start with a known symbol, in up to so many even stretches.
 
-    No two stretches share a first symbol, and all have one padded size.
+    No two stretches share a first symbol, and all have one padded size. There must be a suffix.
     """
-    spans = list(itertools.pairwise(_edges(text.tokens, stretches)))
+    edges = _edges(text.tokens, stretches)
     starts = pydivsufsort.divsufsort(text.tokens)
     common, run_of = pydivsufsort.kasai(text.tokens, starts), text.of_tokens()
-    size = bucket(max(end - begin for begin, end in spans) + 1)
+    size = bucket(np.diff(edges).max() + 1)
+    longest = min(max_length or len(starts), len(starts))
 
-    def stretch(span: tuple[int, int]) -> Suffixes:
-        own, before = starts[slice(*span)].copy(), common[span[0] - 1 : span[1] - 1]
-        numbers = run_of.take(own)
-        rows, extents = pad(text.rows.take(numbers), size), text.breaks.take(numbers)
-        extents -= own
-        np.minimum(extents, min(max_length or len(starts), len(starts)), out=extents)
-        depths = pad(np.minimum(before, extents), size)
-        return Suffixes(own, extents.astype(np.min_scalar_type(extents.max())), rows, depths)
+    def stretch(begin: int, end: int) -> Suffixes:
+        own = starts[begin:end].copy()  # A view would keep the whole alive.
+        runs = run_of.take(own)
+        extents = np.minimum(text.breaks.take(runs) - own, longest)
+        depths = np.minimum(common[begin - 1 : end - 1], extents)
+        narrow = extents.astype(np.min_scalar_type(extents.max()))
+        return Suffixes(own, narrow, pad(text.rows.take(runs), size), pad(depths, size))
 
-    return threads.each(stretch, spans)
+    return threads.each(stretch, edges, edges[1:])
 
 
 def _edges(tokens: np.ndarray, count: int) -> list[int]:

@@ -48,19 +48,21 @@ def pruning_ratio(
     sides = [scan.scan(unscaled, bound.terms * side) for side in (values > 0, values < 0)]
     largest = abs(values).max()
 
-    def strongest(_: jax.Array, block: scan.Block, best: jax.Array) -> jax.Array:
+    def strongest(_: jax.Array, block: scan.Block, found: jax.Array) -> jax.Array:
         gradients = signed(block(table.begins), block(table.ends)) * block(table.scales)
-        return jnp.maximum(best, abs(gradients).max())
+        return jnp.maximum(found, abs(gradients).max())
+
+    def could_pass(first: jax.Array, gradient: jax.Array) -> jax.Array:
+        return table.reaches[first] * largest > gradient
+
+    best = scan.over_nodes(table, strongest, could_pass, 0 * largest)
 
     def count(_: jax.Array, block: scan.Block, total: jax.Array) -> jax.Array:
         sums = jnp.maximum(*(side(block(table.begins), block(table.ends)) for side in sides))
         return total + jnp.sum(bound.finish(sums) > best * (1 + 1e-4), dtype=jnp.int32)
 
-    def could_win(first: jax.Array, best: jax.Array) -> jax.Array:
-        return table.reaches[first] * largest > best
-
-    best = scan.over_nodes(table, strongest, could_win, 0 * largest)
+    # Under every rescaling, a node's bound is at most bound.scale × its reach × the largest value.
     expanded = scan.over_nodes(
-        table, count, lambda first, _: could_win(first, best / bound.scale), jnp.int32(0)
+        table, count, lambda first, _: could_pass(first, best / bound.scale), jnp.int32(0)
     )
     return 1 - expanded / jnp.maximum(jnp.sum(table.ends > table.begins), 1)

@@ -77,13 +77,13 @@ class Tables:
     def cells(self, offsets: Offsets) -> Iterator[jax.Array]:
         """Lends [padded places] the pattern that starts at each, numbered from 1; 0 for none."""
         factors = self._base ** np.arange(len(offsets))[::-1]
-        shape = (pad(np.array(own), self.most_symbols, np.int32) for own in (offsets, factors))
+        padded = (pad(np.array(own), self.most_symbols, np.int32) for own in (offsets, factors))
         with on_host():
             try:
                 out = self._spare.pop()
             except IndexError:
                 out = jax.device_put(np.zeros(len(self._rows), np.int32), may_alias=False)
-            cells = number(out, self._digits, self._extents, *shape)
+            cells = number(out, self._digits, self._extents, *padded)
         yield cells
         self._spare.append(cells)
 

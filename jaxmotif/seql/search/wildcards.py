@@ -57,15 +57,15 @@ def _read(search: Search, tables: Tables, terms: Terms, shape: Offsets) -> _Read
         is_live = larger > needed(max(search.threshold, search.deeper)) - terms.slack
         is_live &= bool(longer)
         has_room = len(shape) < tables.most_symbols
-        is_left = has_room and _is_crowded(tree, tables, shape, cells, is_live)
-        if not is_left:
+        is_deferred = has_room and _is_crowded(tree, tables, shape, cells, is_live)
+        if not is_deferred:
             wanted |= is_live
         listed = chunks(tables.nodes(shape, cells, wanted)) if wanted.any() else []
     for nodes in listed:
         live = search.judge(nodes, _are_needed(tree, nodes, shape))
-        if not is_left:
+        if not is_deferred:
             lists.walk(search, list(chunks(live)))
-    return _Reading(search, longer if is_left else [])
+    return _Reading(search, longer if is_deferred else [])
 
 
 def _is_crowded(
