@@ -10,7 +10,7 @@ from scipy import stats
 from sklearn.linear_model import LogisticRegression
 
 import jaxmotif
-from jaxmotif.fitting import enrichment, thresholds
+from jaxmotif.fitting import enrichment, forms, thresholds
 from jaxmotif.seql.solve.subsets import Subset
 from jaxmotif.sklearn import SEQLClassifier
 from tests import generate, oracle
@@ -240,3 +240,11 @@ def test_a_large_family_or_a_tied_median_hides_no_real_effect():
     values = [0.0 if label else 10.0 for label in labels[40:]] + [0.0] * 30 + [11.0] * 3
     texts = texts[40:] + [texts[0]] * 30 + generate.planted(1)[0][-3:]
     assert jaxmotif.fit(texts, values, loss="squared", **PLAIN).patterns[0].q_value < 1e-20
+
+
+def test_the_cores_within_a_form_are_all_found():
+    rng = np.random.default_rng(0)
+    words = ["".join(rng.choice(list("AC"), size)) for size in rng.integers(1, 12, 300)]
+    finder = forms._Finder(set(words[:200]))
+    for text in words[150:]:
+        assert finder.within(text) == {core for core in words[:200] if core in text}

@@ -4,7 +4,7 @@ import bisect
 import collections
 import functools
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -134,16 +134,46 @@ def _leaders(
     for number, core in cores.items():
         other = core[::-1].translate({1: 4, 2: 3, 3: 2, 4: 1}) if both_strands else core
         by_side[terms[number].label, terms[number].weight > 0] |= {core: number, other: number}
-    supports, pairs = [sum(term.support) for term in terms], set()
+    supports = [sum(term.support) for term in terms]
+    strongest: dict[int, int] = {}
     for by_core in by_side.values():
-        lengths = set(map(len, by_core))
-        for whole in {number for number in by_core.values() if number in forms}:
-            form = forms[whole]
-            pieces = {form[at : at + n] for n in lengths for at in range(len(form) - n + 1)}
-            for part in (by_core[piece] for piece in pieces if piece in by_core):
+        finder = _Finder(by_core)
+        for whole in forms.keys() & by_core.values():
+            for piece in finder.within(forms[whole]):
+                part = by_core[piece]
                 if part != whole and supports[whole] >= _SHARED * supports[part]:
-                    pairs.add((max(whole, part), min(whole, part)))
+                    weaker = max(whole, part)
+                    strongest[weaker] = min(whole, part, strongest.get(weaker, weaker))
     leaders: dict[int, int] = {}
-    for weaker, stronger in sorted(pairs):
-        leaders.setdefault(weaker, leaders.get(stronger, stronger))
+    for weaker, stronger in sorted(strongest.items()):
+        leaders[weaker] = leaders.get(stronger, stronger)
     return leaders
+
+
+class _Finder:
+    """Finds which of many cores a text holds, in a time that doesn't grow with their lengths.
+
+    Those that begin at one place are all prefixes of the last core that sorts up to that place.
+    """
+
+    def __init__(self, cores: Iterable[str]):
+        self._cores = ["", *sorted(cores)]
+        self._parents: dict[str, str] = {}  # the longest core that is a prefix of each
+        for earlier, core in itertools.pairwise(self._cores):
+            self._parents[core] = self._leading(core, earlier)
+
+    def within(self, text: str) -> set[str]:
+        found = set()
+        for begin in range(len(text)):
+            rest = text[begin:]
+            core = self._leading(rest, self._cores[bisect.bisect(self._cores, rest) - 1])
+            while core and core not in found:
+                found.add(core)
+                core = self._parents[core]
+        return found
+
+    def _leading(self, text: str, core: str) -> str:
+        """Of the core and its parents, the longest that the text begins with."""
+        while not text.startswith(core):
+            core = self._parents[core]
+        return core
