@@ -211,7 +211,7 @@ CASES = {
     "sites": use("sites", "dna"),
     "report of motifs": use("report", "dna"),
     "launch.bias": launch("bias", "bias", "bias_table1", 10),
-    "launch.seql": launch("seql", "seql", "seql", 5),
+    "launch.seql": launch("seql", "seql", "seql", 5, max_steps=300),
     "launch.simulate": launch("simulate", "simulation", "simulation", 5, **_SIMULATION),
     "launch.train": launch("train", "trained", "trained", 1),
     "launch.compare": launch("compare", "comparison", "comparison", 1, **_COMPARISON),
