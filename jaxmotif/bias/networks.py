@@ -148,5 +148,4 @@ def embed(weights: jax.Array, symbols: jax.Array, axis: int) -> jax.Array:
 
 
 def uniform(key: jax.Array, rows: int, hidden: int) -> jax.Array:
-    """Drawn flat, which gives the same numbers. A CPU can't vectorise along a short last axis."""
-    return jax.random.uniform(key, (rows * hidden,), minval=-0.5, maxval=0.5).reshape(rows, hidden)
+    return jax.random.uniform(key, (rows, hidden), minval=-0.5, maxval=0.5)
